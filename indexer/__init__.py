@@ -1,0 +1,1 @@
+"""Turns pages, files, products and CMS content into one search."""

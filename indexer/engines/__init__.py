@@ -1,0 +1,1 @@
+"""Turns records into something searchable. Engines know nothing of sources."""

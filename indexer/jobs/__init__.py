@@ -1,0 +1,1 @@
+"""Brings a core up to date: queue, phases, loss guard, schedules."""

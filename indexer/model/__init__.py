@@ -1,0 +1,1 @@
+"""Plain typed data that crosses package borders. No I/O."""

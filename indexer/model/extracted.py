@@ -1,0 +1,14 @@
+"""What was found in a page or a file."""
+
+import msgspec
+
+from indexer.model.record import Section, Value
+
+
+class Extracted(msgspec.Struct, frozen=True, kw_only=True):
+    title: str = ""
+    body: str = ""
+    language: str = ""
+    modified: str | None = None
+    fields: dict[str, Value] = {}  # description, image, sku, and what the settings ask for
+    sections: tuple[Section, ...] = ()

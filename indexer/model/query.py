@@ -1,0 +1,159 @@
+"""What an engine is asked, and what it answers. Text here is already analysed into terms.
+
+The text fields are `title`, `headings` (the sections' headings and anchors), `body`, `codes` (the
+record's SKUs) and each searchable Field by its name. A product's text includes its variants' text.
+Engines apply no access rules: `search/` leaves out what a visitor may not use.
+"""
+
+import msgspec
+
+from indexer.model.record import Key, Record, Scalar
+
+
+class Term(msgspec.Struct, frozen=True):
+    """Scores `boost` × BM25."""
+
+    field: str
+    text: str
+    stemmed: bool = False  # look among the field's stems, not its exact terms
+    boost: float = 1.0
+
+
+class Phrase(msgspec.Struct, frozen=True):
+    """Exact terms in order, each at most `slop` positions after the last. Scores its terms' sum × `boost`."""
+
+    field: str
+    terms: tuple[str, ...]
+    slop: int = 1
+    boost: float = 1.0
+
+
+class Whole(msgspec.Struct, frozen=True):
+    """One value of `title`, `headings` or `codes` has this `analysis.whole` form. Scores `boost`."""
+
+    field: str
+    text: str
+    boost: float = 1.0
+
+
+class Range(msgspec.Struct, frozen=True):
+    """Numbers, or dates as seconds since 1970. None leaves that end open."""
+
+    low: float | None = None
+    high: float | None = None
+    include_low: bool = True
+    include_high: bool = True
+
+
+class Filter(msgspec.Struct, frozen=True):
+    """The field has one of these values, or one in these ranges; with neither, it has any value at all.
+
+    Strings and paths match without regard to case. Inside a Node, it holds if it does on any variant,
+    and scores `boost`.
+    """
+
+    field: str
+    values: tuple[Scalar, ...] = ()
+    ranges: tuple[Range, ...] = ()
+    boost: float = 0.0
+
+
+class Everything(msgspec.Struct, frozen=True):
+    """Matches every record, and scores nothing."""
+
+
+class AnyOf(msgspec.Struct, frozen=True):
+    """At least `minimum` children match. Scores the best child, plus `tie` × the others: by default, the sum."""
+
+    children: tuple["Node", ...]
+    minimum: int = 1
+    tie: float = 1.0
+
+
+class AllOf(msgspec.Struct, frozen=True):
+    """Every child matches and none of `without` does. Scores the sum of the children and of `bonus`."""
+
+    children: tuple["Node", ...]
+    without: tuple["Node", ...] = ()
+    bonus: tuple["Node", ...] = ()  # they only add to the score
+
+
+Node = Term | Phrase | Whole | Filter | Everything | AnyOf | AllOf
+
+
+class Facet(msgspec.Struct, frozen=True):
+    """Counts records (not variants) for each value, most frequent first and then by value."""
+
+    field: str
+    limit: int | None = None
+    ranges: tuple[Range, ...] = ()  # count these in order instead of values; Bucket.value is the position
+    parents: tuple[str, ...] | None = None  # a path field: only these paths' children; "" is the top
+    ignore_own_filters: bool = True
+    extent: bool = False  # a number or date field: only its lowest and highest value, as two buckets
+
+
+class Sort(msgspec.Struct, frozen=True):
+    """By a field, or by "score". Uses the variants that pass the filters; a missing value sorts last."""
+
+    field: str
+    descending: bool = False
+
+
+class Boosts(msgspec.Struct, frozen=True):
+    """The score is multiplied by its source's factor, and by 1 + weight × ln(1 + value) for each field."""
+
+    sources: tuple[tuple[str, float], ...] = ()
+    fields: tuple[tuple[str, float], ...] = ()
+
+
+class Query(msgspec.Struct, frozen=True, kw_only=True):
+    match: Node = Everything()
+    filters: tuple[Filter, ...] = ()  # all must hold on one and the same variant
+    hidden_sources: tuple[str, ...] = ()
+    # With a language (a primary tag such as "de"): its records, plus those that have no language or are
+    # an original product, unless `translations` holds it. Without one: all but translated products.
+    language: str = ""
+    all_translations: bool = False  # without a language: translated products too
+    facets: tuple[Facet, ...] = ()
+    sort: tuple[Sort, ...] = ()  # by score if empty; ties break by source and id
+    boosts: Boosts = Boosts()
+    pinned: tuple[Key, ...] = ()  # first, in this order, if they pass the filters; they need not match
+    offset: int = 0
+    limit: int = 10
+    passage_terms: tuple[Term, ...] = ()  # body terms to choose each hit's passage by, weighed by boost
+    whole_records: bool = False  # keep each hit's body and sections
+    explain: bool = False
+
+
+class Passage(msgspec.Struct, frozen=True):
+    """A bounded window of the body, from one section, round its best match or else from its start."""
+
+    text: str = ""
+    anchor: str = ""
+    heading: str = ""
+    cut_before: bool = False
+    cut_after: bool = False
+
+
+class ScorePart(msgspec.Struct, frozen=True):
+    description: str
+    value: float
+
+
+class Match(msgspec.Struct, frozen=True):
+    record: Record  # without body and sections, unless Query.whole_records
+    score: float
+    variants: tuple[int, ...] = ()  # positions of the variants that pass the filters
+    passage: Passage = Passage()
+    explanation: tuple[ScorePart, ...] = ()
+
+
+class Bucket(msgspec.Struct, frozen=True):
+    value: Scalar
+    count: int
+
+
+class Matches(msgspec.Struct, frozen=True):
+    total: int
+    matches: tuple[Match, ...] = ()
+    facets: tuple[tuple[Bucket, ...], ...] = ()  # in the order of Query.facets

@@ -1,0 +1,85 @@
+"""What a source reports as it is read."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+import msgspec
+
+from indexer.model.record import Packed, Record
+from indexer.model.schema import DimensionValue, Field
+
+
+class Unchanged(msgspec.Struct, frozen=True, gc=False):
+    """Its fingerprint equals the live record's, so it was not read again."""
+
+    id: str
+
+
+class Failed(msgspec.Struct, frozen=True):
+    """It could not be read. The live record with this id, if there is one, stays."""
+
+    id: str  # empty when even that is unknown
+    where: str  # "products.csv line 214", or a URL
+    message: str
+
+
+class Skipped(msgspec.Struct, frozen=True):
+    """It was read and is left out on purpose. The live record with this id, if there is one, goes."""
+
+    id: str
+    where: str
+    message: str
+    moved_to: str = ""  # the id that carries its content now; the loss guard does not count a move
+
+
+class Gone(msgspec.Struct, frozen=True):
+    """It no longer exists. Unlike the other events, this does not count as something read."""
+
+    id: str
+    message: str
+    moved_to: str = ""
+
+
+Event = Packed | Unchanged | Failed | Skipped | Gone
+
+
+class Outcome(msgspec.Struct, frozen=True, kw_only=True):
+    complete: bool  # live records that no event named are removed
+    fields: tuple[Field, ...] = ()  # of all the source's records, also those not read this time
+    dimensions: tuple[DimensionValue, ...] = ()
+    state: bytes = b""  # cursors, registry, remembered choices: published and rolled back with the records
+    notes: tuple[str, ...] = ()  # for the closing summary and the history
+
+
+class Problem(msgspec.Struct, frozen=True):
+    url: str
+    kind: str
+    status: int | None
+    message: str
+    referrers: tuple[str, ...] = ()
+    broken_link: bool = False
+
+
+class LiveRecords(Protocol):
+    """One source's part of the live generation. The store implements it, and so does `NothingLive`."""
+
+    def outcome(self) -> Outcome | None:
+        """As last published: the place to find `state` and `fields`."""
+
+    def fingerprints(self) -> Mapping[str, str]:
+        """By id, for every record."""
+
+    def record(self, id: str) -> Record | None: ...
+
+
+class NothingLive:
+    """For previews of a source that no core holds yet."""
+
+    def outcome(self) -> Outcome | None:
+        return None
+
+    def fingerprints(self) -> Mapping[str, str]:
+        return {}
+
+    def record(self, id: str) -> Record | None:
+        return None

@@ -1,0 +1,74 @@
+"""A search as a visitor asks for it, and the reply as the API gives it."""
+
+import msgspec
+
+from indexer.model.query import ScorePart
+from indexer.model.record import Scalar, Value
+
+
+class Access(msgspec.Struct, frozen=True):
+    private_sources: bool = False  # the search token or the token
+    private_fields: bool = False  # only the token
+
+
+VISITOR = Access()
+OWNER = Access(private_sources=True, private_fields=True)
+
+
+class SearchRequest(msgspec.Struct, frozen=True, kw_only=True):
+    q: str = ""
+    filters: tuple[str, ...] = ()  # "color:Red", "price:10..50"
+    facets: tuple[str, ...] = ()  # "color", or ranges as "price:..10,10..50,50.."
+    sort: str = ""  # "price", "-price"
+    limit: int = 10
+    offset: int = 0
+    lang: str = ""
+    prefix: bool = False  # the last word may be unfinished
+    explain: bool = False
+
+
+class MatchedVariant(msgspec.Struct, frozen=True):
+    id: str
+    title: str
+    fields: dict[str, Value]
+
+
+class Hit(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    source: str
+    type: str
+    url: str
+    link: str  # the address of the section or variant that matched
+    title: str  # plain text
+    snippet: str  # HTML: escaped text with <mark> elements
+    score: float
+    fields: dict[str, Value]
+    language: str = ""
+    section: str = ""  # the heading that `link` leads to
+    variant: MatchedVariant | None = None
+    pinned: bool = False
+    explanation: tuple[ScorePart, ...] = ()
+
+
+class FacetValue(msgspec.Struct, frozen=True, omit_defaults=True):
+    value: Scalar  # as `filter=field:value` takes it
+    count: int
+    label: str = ""  # for a path: its last name
+    selected: bool = False
+
+
+class SearchReply(msgspec.Struct, frozen=True, kw_only=True):
+    total: int
+    generation: int
+    took_ms: float
+    corrected: str | None = None  # the query that was run instead, after mending typos
+    relaxed: bool = False  # not every word was required
+    hits: tuple[Hit, ...] = ()
+    facets: dict[str, tuple[FacetValue, ...]] = {}
+
+
+class Suggestion(msgspec.Struct, frozen=True, omit_defaults=True):
+    text: str
+    kind: str  # a record type, or "category"
+    url: str = ""
+    filter: str = ""  # for a category: the filter that selects it

@@ -1,0 +1,1 @@
+"""Where records come from. Sources know nothing of engines or the store."""

@@ -1,0 +1,1 @@
+"""A core's records by generation, and its job history."""

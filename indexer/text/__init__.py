@@ -1,0 +1,1 @@
+"""Text out of pages and files, and terms out of text."""

@@ -1,0 +1,1 @@
+"""The HTTP service: JSON API, Solr-style routes and pages."""

@@ -1,0 +1,49 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from crawler.errors import WorkerFailed
+
+
+def test_results_come_back_in_order(workers):
+    assert list(workers.map(abs, range(0, -20, -1))) == list(range(20))
+
+
+def test_an_exception_reaches_the_caller(workers):
+    with pytest.raises(ValueError, match="invalid literal"):
+        workers.submit(int, "x").result()
+
+
+def test_a_crash_fails_only_its_own_task(workers):
+    crash, other = workers.submit(signal.raise_signal, signal.SIGKILL), workers.submit(abs, -1)
+    with pytest.raises(WorkerFailed, match="Killed"):
+        crash.result()
+    assert other.result() == 1
+
+
+def test_a_hung_task_is_stopped(workers):
+    with pytest.raises(WorkerFailed, match=r"more than 0\.2 seconds"):
+        workers.submit(time.sleep, 60, timeout=0.2).result()
+    assert workers.submit(abs, -2).result() == 2
+
+
+def test_a_busy_worker_ends_with_its_killed_parent():
+    script = (
+        "import os, re, time; from crawler.workers import Workers; pool = Workers(1);"
+        "pid = pool.submit(os.getpid).result(); pool.submit(re.match, '(a+)+b', 'a' * 99);"
+        "time.sleep(0.2); print(pid, flush=True); time.sleep(60)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        os.kill(parent.pid, signal.SIGKILL)
+    deadline = time.monotonic() + 30
+    with pytest.raises(psutil.NoSuchProcess):
+        while worker.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+        raise psutil.NoSuchProcess(worker.pid)
