@@ -1,49 +1,165 @@
 """Turns text into terms, the same way for indexing and searching, and for every engine.
 
 Text is split at white space into chunks, and each chunk is analysed alone, so a writer can analyse each
-distinct chunk once. A chunk's parts take one position each; a compound such as `wi-fi` also gives its
-joined form, at its first part's position.
+distinct chunk once. A chunk's parts take one position each: runs of letters, runs of digits, and single
+characters of scripts that are written without spaces. A compound such as `wi-fi` or `os.path.join` also gives
+its joined form at its first part's position, and two unspaced characters give their bigram.
 """
 
 import re
 import threading
 import unicodedata
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import Stemmer
 
-VERSION = 1  # raise it with any change to the terms: indexes are then rebuilt
+VERSION = 2  # raise it with any change to the terms: indexes are then rebuilt
 LONGEST_TERM = 64
+ALIAS = "~"  # starts the forms of `wholes` that stand for only a part of the text
 
 Token = tuple[str, int]  # an exact term, and its position within the chunk
 
-_PART = re.compile(r"[^\W_]+(?:\+\+|#)?")
-_ACCENTS = re.compile("[\u0300-\u036f]")
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul, without their punctuation.
+_UNSPACED = (
+    "\u0e01-\u0e3a\u0e40-\u0e4e\u0e81-\u0ece\u1000-\u103f\u1780-\u17d3\u3005-\u3007\u3041-\u309a\u309d-\u309f"
+    "\u30a1-\u30fa\u30fc-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
+)
+_VOWEL_SIGNS = "\u0900-\u0963\u0971-\u0df3"  # `\w` leaves out the marks that Indic words are spelt with
+_INVISIBLE = "\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\ufe00-\ufe0f\ufeff"
+_POINTS = "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670"  # optional in Hebrew and Arabic
+_JOINERS = r"-_./:'&+\\"
+
+_STEMMERS = {
+    **{"ar": "arabic", "hy": "armenian", "eu": "basque", "ca": "catalan", "cs": "czech", "da": "danish"},
+    **{"nl": "dutch", "en": "english", "eo": "esperanto", "et": "estonian", "fi": "finnish", "fr": "french"},
+    **{"de": "german", "el": "greek", "hi": "hindi", "hu": "hungarian", "id": "indonesian", "ga": "irish"},
+    **{"it": "italian", "lt": "lithuanian", "ne": "nepali", "no": "norwegian", "nb": "norwegian"},
+    **{"nn": "norwegian", "fa": "persian", "pl": "polish", "pt": "portuguese", "ro": "romanian", "ru": "russian"},
+    **{"sr": "serbian", "st": "sesotho", "es": "spanish", "sv": "swedish", "ta": "tamil", "tr": "turkish"},
+    "yi": "yiddish",
+}
+_INSTALLED = frozenset(Stemmer.algorithms())
 _stemmers = threading.local()  # a Stemmer must not be shared between threads
+
+# The breve of й stays: it is a letter of its own, and the Russian stemmer needs it.
+_IGNORED = re.compile(f"[\u0300-\u0305\u0307-\u036f{_INVISIBLE}{_POINTS}]|(?<!и)\u0306")
+_PLAIN = str.maketrans(
+    {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i", "ħ": "h"}
+    | {"’": "'", "ʼ": "'", "‐": "-", "⁄": "/"}
+)
+_PUNCTUATION = "!\"$%&'()*,-./:;<=>?@[\\]^`{|}~"
+
+
+class _Patterns(NamedTuple):
+    unit: re.Pattern[str]  # a compound, or (group 1) a run of unspaced characters
+    part: re.Pattern[str]
+    run: re.Pattern[str]  # letters and digits with nothing between them
+
+
+def _patterns(letter: str, unspaced: str) -> _Patterns:
+    sign = r"(?:\+\+|(?<![^\W\d_]{2})#(?![^\W\d]))?"  # C++ and C#, but not page.html#top
+    part = rf"{letter}+{sign}|\d+"
+    run = rf"(?:{part})++"
+    compound = rf"_{{0,2}}{run}(?:(?:[{_JOINERS}]{{1,4}}|(?<=\d),(?=\d{{3}})){run})*+_{{0,2}}"
+    return _Patterns(re.compile(f"({unspaced})|{compound}"), re.compile(part), re.compile(run))
+
+
+_ASCII = _patterns("[a-z]", "(?!)")
+_unicode: list[_Patterns] = []  # compiled when first needed, which takes longer than a search
+
+_NAME = re.compile(r"\w+")
+_DECIMAL = re.compile(r"\d+(?:\.\d+)+")
+_TITLE_BREAK = re.compile(r"\s[-–—|·»]\s|:\s")
+_NUMBERING = re.compile(r"^(?:[A-Z]\.)?(?:\d+\.)+\d*\s")
+
+
+class Compound(NamedTuple):
+    """Parts that were written as one word."""
+
+    parts: tuple[str, ...]
+    joined: str  # its one term; empty for a run of unspaced characters
+    text: str  # as written, but folded
 
 
 def fold(text: str) -> str:
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    """Without case, accents, ligatures and invisible characters."""
+    if text.isascii():
+        return text.lower()
+    bare = unicodedata.normalize("NFKD", text.replace("™", " ").replace("℠", " ")).casefold()
+    return unicodedata.normalize("NFC", _IGNORED.sub("", bare)).translate(_PLAIN)
 
 
 def analyse(chunk: str) -> tuple[list[Token], int]:
     """The tokens of one item of `text.split()` in order of position, and how many positions it takes."""
-    parts = [part[:LONGEST_TERM] for part in _PART.findall(fold(chunk))]
-    tokens = [(part, position) for position, part in enumerate(parts)]
-    if len(parts) > 1:
-        tokens.insert(1, ("".join(parts)[:LONGEST_TERM], 0))
-    return tokens, len(parts)
+    if chunk.isascii():
+        word = chunk.strip(_PUNCTUATION)
+        if word.isalpha() or word.isdigit():
+            return [(word[:LONGEST_TERM].lower(), 0)], 1
+    tokens: list[Token] = []
+    start = 0
+    for compound in compounds(chunk):
+        parts = compound.parts
+        if len(parts) == 1 and parts[0] == compound.text:
+            tokens.append((parts[0], start))
+        else:
+            found = [(part, start + n) for n, part in enumerate(parts)] + _longer_forms(compound, start)
+            tokens += sorted(dict.fromkeys(found), key=_position)
+        start += len(parts)
+    return tokens, start
+
+
+def compounds(text: str) -> list[Compound]:
+    """The words of any text, in order."""
+    folded = fold(text)
+    patterns = _patterns_for(folded)
+    found = []
+    for match in patterns.unit.finditer(folded):
+        written = match[0]
+        if match[1]:
+            found.append(Compound(tuple(written), "", written))
+            continue
+        parts = patterns.part.findall(written)
+        if len(written) > LONGEST_TERM:
+            parts = [part[:LONGEST_TERM] for part in parts]
+        found.append(Compound(tuple(parts), _joined(written, parts), written))
+    return found
 
 
 def whole(text: str) -> str:
     """One term for a whole title, heading or code, whatever its spacing and punctuation."""
-    return "".join(_PART.findall(fold(text)))[: 4 * LONGEST_TERM]
+    folded = fold(text)
+    if folded.isascii():
+        return "".join(_ASCII.part.findall(folded))[: 4 * LONGEST_TERM]
+    return "".join(part for compound in compounds(folded) for part in compound.parts)[: 4 * LONGEST_TERM]
+
+
+def wholes(text: str) -> list[str]:
+    """A title's or heading's `whole` form, then the shorter names that it goes by, each after ALIAS.
+
+    Those are its first segment (`Returns | Acme`), itself without numbering or arguments (`4.2. Loops`,
+    `join(a, b)`), and the last name of a dotted one (`os.path.join`).
+    """
+    full = whole(text)
+    if not full or text.isalnum():
+        return [full] if full else []
+    lead = _TITLE_BREAK.split(_NUMBERING.sub("", text[: 8 * LONGEST_TERM]), 1)[0].partition("(")[0].strip()
+    names = [lead]
+    if "." in lead and (last := lead.rpartition(".")[2]).isidentifier():
+        names.append(last)
+    forms = dict.fromkeys(whole(name) for name in names if name != text)
+    return [full, *(ALIAS + form for form in forms if form and form != full)]
+
+
+def primary(language: str) -> str:
+    """`de` for `de-CH` or `de_DE`."""
+    return language.replace("_", "-").partition("-")[0].strip().lower()
 
 
 def stemmer_of(language: str) -> str:
     """The name of the stemmer for a record's language tag; "" if words are left as they are."""
-    primary = language.partition("-")[0].lower() or "en"
-    return {"en": "english", "de": "german", "fr": "french", "es": "spanish"}.get(primary, "")
+    name = _STEMMERS.get(primary(language) or "en", "")
+    return name if name in _INSTALLED else ""
 
 
 def stems(terms: Sequence[str], stemmer: str) -> list[str]:
@@ -53,4 +169,41 @@ def stems(terms: Sequence[str], stemmer: str) -> list[str]:
     if not hasattr(_stemmers, stemmer):
         setattr(_stemmers, stemmer, Stemmer.Stemmer(stemmer, 0))
     stemmed: list[str] = getattr(_stemmers, stemmer).stemWords(terms)
-    return stemmed
+    return stemmed if all(stemmed) else [stem or term for stem, term in zip(stemmed, terms, strict=True)]
+
+
+def _position(token: Token) -> int:
+    return token[1]
+
+
+def _patterns_for(folded: str) -> _Patterns:
+    if folded.isascii():
+        return _ASCII
+    if not _unicode:
+        _unicode.append(_patterns(rf"(?:[^\W\d_{_UNSPACED}]|[{_VOWEL_SIGNS}])", f"[{_UNSPACED}]+"))
+    return _unicode[0]
+
+
+def _joined(written: str, parts: Sequence[str]) -> str:
+    """`3.5` is not 35, and `__init__` is not just init: those keep their signs."""
+    kept = _DECIMAL.fullmatch(written) if len(parts) > 1 else "_" in written
+    return (written if kept else "".join(parts))[:LONGEST_TERM]
+
+
+def _longer_forms(compound: Compound, start: int) -> list[Token]:
+    """Bigrams; or the joined form, with the names (`put_nowait`) and runs (`p53`) inside the compound."""
+    parts, joined, written = compound
+    if not joined:
+        return [(written[n : n + 2], start + n) for n in range(len(parts) - 1)]
+    forms = [(joined, start)]
+    if written.isalnum() or ("_" not in written and "".join(parts).isalpha()):
+        return forms
+    patterns = _patterns_for(written)
+    for pattern in (_NAME, patterns.run) if "_" in written else (patterns.run,):
+        position = start
+        for inner in pattern.findall(written):
+            inner_parts = patterns.part.findall(inner)
+            if inner_parts and position < start + len(parts):
+                forms.append((_joined(inner, inner_parts), position))
+            position += len(inner_parts)
+    return forms
