@@ -1,0 +1,95 @@
+"""Turns the bytes of a page or a file into text, sections and fields."""
+
+from collections.abc import Mapping
+
+from indexer.model.errors import Unreadable
+from indexer.model.extracted import Extracted
+from indexer.model.schema import Field
+from indexer.settings.extract import OVERRIDABLE, ExtractSettings
+
+VERSION = 1  # raise it when the same input gives another result, so that stored pages are read again
+
+_OFFICE = "application/vnd.openxmlformats-officedocument."
+MEDIA_TYPES: Mapping[str, str] = {
+    ".html": "text/html",
+    ".htm": "text/html",
+    ".xhtml": "application/xhtml+xml",
+    ".pdf": "application/pdf",
+    ".docx": _OFFICE + "wordprocessingml.document",
+    ".xlsx": _OFFICE + "spreadsheetml.sheet",
+    ".pptx": _OFFICE + "presentationml.presentation",
+    ".txt": "text/plain",
+    ".md": "text/markdown",
+    ".markdown": "text/markdown",
+}
+_FORMATS = {
+    **{media_type: extension for extension, media_type in reversed(list(MEDIA_TYPES.items()))},
+    "application/x-pdf": ".pdf",
+    "text/x-markdown": ".md",
+}
+_STANDARD_FIELDS = (
+    Field("description", "text", searchable=True, public=True),
+    Field("image", public=True),
+    Field("keywords", searchable=True, public=True),
+    Field("sku", searchable=True, public=True),
+)
+
+
+def readable(media_type: str) -> bool:
+    return _bare(media_type) in _FORMATS
+
+
+def fields(settings: ExtractSettings) -> tuple[Field, ...]:
+    """The keys that `Extracted.fields` may have."""
+    declared = {field.name: field for field in _STANDARD_FIELDS}
+    for name, rule in settings.fields.items():
+        if name not in OVERRIDABLE:
+            searchable = rule.searchable or (name in declared and declared[name].searchable)
+            declared[name] = Field(name, rule.type, searchable, dimension=rule.facet, public=rule.public)
+    return tuple(declared.values())
+
+
+def extract(content: bytes, media_type: str, encoding: str, url: str, settings: ExtractSettings) -> Extracted:
+    """Raises Unreadable. A parser may also crash or hang, so call this in a worker, with `settings.timeout`."""
+    kind = _format(media_type, url)
+    if kind in (".html", ".xhtml"):
+        from crawler.markup import parse
+        from indexer.text.html import extract_tree
+
+        return extract_tree(parse(content, encoding), url, settings)
+    return _read_file(kind, content, encoding, url, settings)
+
+
+def _read_file(kind: str, content: bytes, encoding: str, url: str, settings: ExtractSettings) -> Extracted:
+    # Each parser is loaded only by a worker that meets its format.
+    if kind == ".pdf":
+        from indexer.text.files.pdf import read_pdf
+
+        return read_pdf(content, settings)
+    if kind in (".txt", ".md"):
+        from indexer.text.files.plain import read_markdown, read_text
+
+        return (
+            read_text(content, encoding, settings)
+            if kind == ".txt"
+            else read_markdown(content, encoding, url, settings)
+        )
+    from indexer.text.files.office import read_office
+
+    return read_office(kind, content, settings)
+
+
+def _format(media_type: str, url: str) -> str:
+    """Servers label what they do not know as plain text or as bytes; then the address's extension decides."""
+    bare = _bare(media_type)
+    extension = "." + url.partition("#")[0].partition("?")[0].rpartition(".")[2].lower()
+    named = _FORMATS.get(MEDIA_TYPES.get(extension, ""))
+    if named and (bare not in _FORMATS or (bare == "text/plain" and named != ".html")):
+        return named
+    if bare not in _FORMATS:
+        raise Unreadable(f"Sitedex cannot read files of type {bare or 'unknown'}")
+    return _FORMATS[bare]
+
+
+def _bare(media_type: str) -> str:
+    return media_type.partition(";")[0].strip().lower()

@@ -1,0 +1,164 @@
+"""Flattens a tree into lines of text, and the blocks that span them.
+
+Lexbor gathers the text. Python only plants a mark before and after each block and link, and splits at the marks,
+so the cost is linear however deep the tree is.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate
+
+import msgspec
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+_BLOCKS = HEADINGS | frozenset(
+    """address article aside blockquote body br button caption center dd details dialog dir div dl dt fieldset
+    figcaption figure footer form header hgroup hr label legend li main menu nav noscript ol option p pre search
+    section summary table td th tr ul""".split()  # noqa: SIM905
+)
+_TEXTLESS = frozenset(
+    """script style template svg canvas iframe object audio video select datalist textarea noframes noembed title
+    rt rp annotation""".split()  # noqa: SIM905
+)
+_PERMALINK_MARKS = " \n\t\xa0¶#§🔗⚓\ufe0e\ufe0f\u200b\uf0c1"
+_INLINE, _BLOCK, _NO_TEXT, _RAISED = range(4)
+
+# HTML parsing never leaves a NUL in text, so no page can forge a block's mark.
+_OPEN, _CLOSE, _LINK = b"\0(", b"\0 ", "\x01"
+
+
+def _kinds_by_tag_id() -> dict[int, int]:
+    maker = LexborHTMLParser("")
+    inline = "a span code em strong b i img tbody kbd var".split()  # noqa: SIM905
+    kinds = {
+        **dict.fromkeys(inline, _INLINE),
+        **dict.fromkeys(_BLOCKS, _BLOCK),
+        **dict.fromkeys(_TEXTLESS - {"annotation"}, _NO_TEXT),  # lexbor has no fixed id for that one
+        "sup": _RAISED,
+    }
+    return {maker.create_node(tag).tag_id: kind for tag, kind in kinds.items()}
+
+
+_KINDS = _kinds_by_tag_id()
+
+
+class Block(msgspec.Struct, gc=False):
+    """An element that breaks the line. It holds the lines from `start` up to `end`."""
+
+    node: LexborNode
+    tag: str
+    parent: "Block | None"
+    start: int
+    end: int = 0
+
+    def holds(self, other: "Block") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+
+class Layout:
+    def __init__(self, lines: list[str], linked: list[int], owners: list[Block], blocks: list[Block]) -> None:
+        self.lines = lines
+        self.linked = linked  # for each line, how many of its characters are in links
+        self.owners = owners  # for each line, the innermost block
+        self.blocks = blocks  # those with text, in document order; the first is the root
+        self.size = Totals(list(map(len, lines)))
+        self.links = Totals(linked)
+
+    def link_share(self, block: Block) -> float:
+        return self.links.of(block) / (self.size.of(block) or 1)
+
+
+class Totals:
+    """Sums a number over any block's lines in constant time."""
+
+    def __init__(self, for_each_line: Sequence[int]) -> None:
+        self.before = list(accumulate(for_each_line, initial=0))
+
+    def of(self, block: Block) -> int:
+        return self.before[block.end] - self.before[block.start]
+
+
+def lay_out(root: LexborNode) -> Layout:
+    """This changes the tree, so each node can be laid out only once."""
+    nodes = _mark_blocks(root)
+    _mark_links(root)
+    current = top = Block(root, root.tag or "", None, 0)
+    blocks = [top]
+    lines: list[str] = []
+    linked: list[int] = []
+    owners: list[Block] = []
+    following = iter(nodes).__next__
+    in_link = False
+    preformatted = top if top.tag == "pre" else None
+    for piece in (" " + root.text()).split("\0"):
+        if piece[0] == "(":
+            node = following()
+            current = Block(node, node.tag or "", current, len(lines))
+            blocks.append(current)
+            if current.tag == "pre" and not preformatted:
+                preformatted = current
+            piece = piece[1:]
+        elif current is not top:
+            current.end = len(lines)
+            if current is preformatted:
+                preformatted = None
+            current = current.parent or top
+        if not piece or piece.isspace():
+            continue
+        if _LINK in piece:
+            parts = piece.replace(_LINK * 2, f"{_LINK} {_LINK}").split(_LINK)  # links that touch are two words
+            in_links = len(" ".join("".join(parts[not in_link :: 2]).split()))
+            in_link ^= len(parts) % 2 == 0
+            piece = "".join(parts)
+        else:
+            in_links = len(piece) if in_link else 0
+        if line := _code(piece) if preformatted else " ".join(piece.split()):
+            lines.append(line)
+            linked.append(min(in_links, len(line)) if in_links else 0)
+            owners.append(current)
+    top.end = len(lines)
+    return Layout(lines, linked, owners, [top, *(block for block in blocks[1:] if block.start < block.end)])
+
+
+def _code(text: str) -> str:
+    return "\n".join(filter(None, map(str.rstrip, text.splitlines())))
+
+
+def _mark_blocks(root: LexborNode) -> list[LexborNode]:
+    """Remove what has no text to show. Mark the blocks below the root and return them, in document order."""
+    blocks = []
+    kind_of = _KINDS.get
+    elements = iter(root.css("*"))
+    next(elements, None)  # the root itself
+    for node in elements:
+        kind = kind_of(node.tag_id)
+        if kind == _INLINE:
+            continue
+        if kind is None:  # a custom element is nearly always styled as a block
+            tag = node.tag or ""
+            kind = _BLOCK if "-" in tag else _NO_TEXT if tag in _TEXTLESS else _INLINE
+        if kind == _BLOCK:
+            node.insert_before(_OPEN)
+            node.insert_after(_CLOSE)
+            blocks.append(node)
+        elif kind == _NO_TEXT:
+            for _ in node.css("*")[1:] if node.first_child else ():
+                next(elements)
+            node.decompose(recursive=False)
+        elif kind == _RAISED and (child := node.first_child) and child.tag == "a":
+            node.insert_before(" ")  # a footnote's number is no part of the word before it
+    return blocks
+
+
+def _mark_links(root: LexborNode) -> None:
+    for link in root.css('a[href^="#"]'):
+        # Only a link with one short run of text is read: links can nest, and reading each whole is quadratic.
+        inner = link.first_child
+        if inner and not inner.next and not inner.is_text_node:
+            inner = inner.first_child
+        if inner and not inner.next and (text := inner.text_content) and not text.strip(_PERMALINK_MARKS):
+            inner.replace_with(" " if text.isspace() else "")
+    mark = _LINK.encode()
+    for link in root.css("a[href]"):
+        link.insert_before(mark)
+        link.insert_after(mark)

@@ -1,0 +1,160 @@
+"""A page's title, language, date and fields."""
+
+import re
+from collections.abc import Iterable
+from itertools import chain
+
+from ada_url import join_url
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from indexer.model.record import Scalar, Value
+from indexer.settings.extract import FieldRule
+from indexer.text.html.layout import lay_out
+from indexer.text.html.statements import Statements, values_at
+from indexer.text.values import iso_date, language_tag, one_line, typed
+
+LONGEST_TITLE = 300
+LONGEST_DESCRIPTION = 1000
+MOST_VALUES = 500
+_SEPARATOR = r"(?:\s+[-–—|·•»«:/~]+\s+|\s*[|｜]\s*)"
+_ARTICLES = ("Article", "BlogPosting")
+_SUBJECTS = (*_ARTICLES, "Product", "ProductGroup", "Recipe", "Event", "Page")
+_CHANGED = ("article:modified_time", "og:updated_time", "datemodified", "dcterms.modified", "last-modified")
+_PUBLISHED = ("article:published_time", "datepublished", "dcterms.date", "dc.date", "date", "pubdate")
+
+
+def stated_title(tree: LexborHTMLParser) -> str:
+    for node in tree.tags("title"):
+        if not (node.parent and node.parent.tag in ("svg", "symbol", "g", "path")):
+            return one_line(node.text())
+    return ""
+
+
+def best_title(title: str, heading: str, stated: Statements) -> str:
+    """The title without the site's name, when the page itself shows which part that is."""
+    shared, site = stated.meta("og:title", "twitter:title"), stated.meta("og:site_name", "application-name")
+    if not title or title == site:
+        title = (heading if shared == site else shared) or heading or title
+    title = title[: 2 * LONGEST_TITLE]
+    for own in (heading, shared):
+        if own and own != site and title.startswith(own) and re.match(_SEPARATOR, title[len(own) :]):
+            title = own
+    if site and title.endswith(site):
+        title = (
+            re.sub(f"{_SEPARATOR}$", "", rest)
+            if re.search(f".{_SEPARATOR}$", rest := title[: -len(site)])
+            else title
+        )
+    elif site and title.startswith(site) and (gap := re.match(f"{_SEPARATOR}(?=.)", title[len(site) :])):
+        title = title[len(site) + gap.end() :]
+    return title[:LONGEST_TITLE]
+
+
+def is_article(tree: LexborHTMLParser, stated: Statements) -> bool:
+    """Whether it is a news story or a blog post, whose text is one run of prose."""
+    if stated.of_type("Product", "ProductGroup", "TechArticle", "FAQPage", "Recipe", "HowTo"):
+        return False
+    if stated.of_type(*_ARTICLES) or stated.meta("og:type").lower() == "article":
+        return True
+    return bool(stated.meta("article:published_time") or tree.css_first('[itemprop="articleBody"]'))
+
+
+def language_of(tree: LexborHTMLParser, stated: Statements) -> str:
+    roots = [node.attributes for node in (tree.root, tree.body) if node]
+    claims = chain(
+        (root.get(name) or "" for root in roots for name in ("lang", "xml:lang")),
+        (stated.meta(name) for name in ("content-language", "dc.language", "language", "og:locale")),
+        stated.json_ld("inLanguage"),
+    )
+    return next(filter(None, map(language_tag, claims)), "")
+
+
+def modified_of(stated: Statements) -> str | None:
+    claims = chain(
+        map(stated.meta, _CHANGED),
+        stated.json_ld("dateModified"),
+        map(stated.meta, _PUBLISHED),
+        stated.json_ld("datePublished"),
+    )
+    return next(filter(None, map(iso_date, filter(None, claims))), None)
+
+
+def standard_fields(tree: LexborHTMLParser, url: str, stated: Statements) -> dict[str, Value]:
+    subjects = stated.of_type(*_SUBJECTS)
+    description = stated.meta("description", "og:description", "twitter:description", "dc.description")
+    images = [
+        *map(stated.meta, ("og:image", "og:image:url", "twitter:image")),
+        *(image for path in ("image.url", "image.contentUrl", "image") for image in values_at(subjects, path)),
+    ]
+    keywords = (word.strip() for word in re.split("[,;，、]", stated.meta("keywords")))
+    skus = _distinct(_skus(tree, stated))
+    fields: dict[str, Value] = {
+        "description": (description or next(iter(values_at(subjects, "description")), ""))[:LONGEST_DESCRIPTION],
+        "image": next(filter(None, (_absolute(tree, url, image) for image in images[:10] if image)), ""),
+        "keywords": _distinct(filter(None, chain(keywords, stated.metas("article:tag")))),
+        "sku": skus[0] if len(skus) == 1 else skus,
+    }
+    return {name: value for name, value in fields.items() if value}
+
+
+def ruled_value(name: str, rule: FieldRule, tree: LexborHTMLParser, url: str, stated: Statements) -> Value | None:
+    """What a configured field holds: from its selector, else its meta tag, else its JSON-LD path."""
+    many = rule.many or bool(rule.separator)
+    nodes = tree.css(rule.selector)[:MOST_VALUES] if rule.selector else []
+    places: list[tuple[Iterable[str], str]] = [
+        ((_stated_by(node, rule.attribute) for node in nodes), rule.decimal),
+        (stated.metas(rule.meta), rule.decimal),
+        (stated.json_ld(rule.json_ld) if rule.json_ld else (), "."),
+    ]
+    for texts, decimal in places:
+        if rule.separator:
+            texts = (part for text in texts for part in text.split(rule.separator))
+        if name == "image" or rule.attribute in ("href", "src"):
+            texts = (_absolute(tree, url, text) for text in texts if text)
+        values = (value for text in texts if (value := typed(text, rule.type, decimal)) is not None)
+        if (first := next(values, None)) is not None:
+            return _distinct(chain([first], values)) if many else first
+    return None
+
+
+def _stated_by(node: LexborNode, attribute: str = "") -> str:
+    if attribute:
+        return node.attrs.get(attribute) or ""
+    machine_readable = node.attrs.get("content") or node.attrs.get("datetime")
+    return machine_readable or " ".join(lay_out(node.clone()).lines)
+
+
+def _skus(tree: LexborHTMLParser, stated: Statements) -> list[str]:
+    """The codes of the one product that the page is about. A listing of several has none."""
+    products = stated.of_type("Product", "ProductGroup")
+    names = {name for product in products for name in values_at([product], "name") or values_at([product], "sku")}
+    if len(groups := stated.of_type("ProductGroup")) == 1 and len(names) > 1:
+        products, names = groups, set()
+    if len(names) > 1:
+        return []
+    paths = ("sku", "productGroupID", "offers.sku", "offers.offers.sku", "hasVariant.sku")
+    if found := [sku for path in paths for sku in values_at(products, path)]:
+        return found
+    marked = {one_line(_stated_by(node)) for node in tree.css('[itemprop="sku"]')[:20]} - {""}
+    if len(marked) == 1 or len(tree.css('[itemtype$="/Product"]') if marked else ()) == 1:
+        return sorted(marked)
+    return (
+        [sku]
+        if (sku := stated.meta("product:retailer_item_id", "product:sku", "og:sku"))
+        or (not marked and (sku := stated.meta("sku")))
+        else []
+    )
+
+
+def _absolute(tree: LexborHTMLParser, url: str, reference: str) -> str:
+    """Empty unless it leads to an http or https address."""
+    base = tree.css_first("base[href]") if "://" not in reference else None
+    try:
+        address = join_url(join_url(url, base.attrs.get("href") or "") if base else url or reference, reference)
+    except ValueError:
+        return ""
+    return address if address.startswith(("http://", "https://")) else ""
+
+
+def _distinct(values: Iterable[Scalar]) -> tuple[Scalar, ...]:
+    return tuple(dict.fromkeys(values))[:MOST_VALUES]

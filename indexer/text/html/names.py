@@ -1,0 +1,108 @@
+"""What an element's tag, role, class and id say about it."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+from indexer.text.html.layout import HEADINGS, Block
+
+
+class Hint(IntEnum):
+    """Why a block may not be content, from the weakest reason to the strongest."""
+
+    NONE = 0
+    LINKS = 1  # furniture if it is mostly links: a restaurant's "menu" is not
+    DETAIL = 2  # around an article's text, such as its byline; content on any other page
+    BESIDE = 3  # beside the content, unless it sits among its paragraphs
+    EXTRA = 4  # advertising, sharing, signing up
+    HIDDEN = 5
+    COMMENTS = 6
+    MASTHEAD = 7  # the site's header, unless it is the content's own
+    FURNITURE = 8
+
+
+_BY_TAG = {
+    **dict.fromkeys(("nav", "menu", "dialog", "search"), Hint.FURNITURE),
+    **dict.fromkeys(("aside", "footer"), Hint.BESIDE),
+    **dict.fromkeys(("figcaption", "form", "label"), Hint.DETAIL),
+    "header": Hint.MASTHEAD,
+    "noscript": Hint.HIDDEN,
+    "button": Hint.EXTRA,
+}
+_BY_ROLE = {
+    **dict.fromkeys(("navigation", "menu", "menubar", "search", "toolbar"), Hint.FURNITURE),
+    **dict.fromkeys(("dialog", "alertdialog", "contentinfo", "banner"), Hint.FURNITURE),
+    "complementary": Hint.BESIDE,
+}
+# Each is matched against one class or id, in lower case, with single spaces between its words.
+_BY_NAME = {
+    Hint.FURNITURE: r"""(cookies?|gdpr|privacy|consent)\ ?(banner|bar|notice|consent|law|popup|message|warning|
+        notification|dialog|modal|overlay|alert|info\ bar)|onetrust|cookiebot|cc\ (window|banner)|breadcrumbs?|
+        nav\ ?(header|footer)|^(site|page|global|main)?\ ?footer$|skip\ ?(links?|to|nav)""",
+    Hint.MASTHEAD: r"masthead|^(site|global|main|top)?\ ?header$|top\ ?bar",
+    Hint.COMMENTS: r"comments|^comment|commentlist|disqus",
+    Hint.EXTRA: r"""ads?|advert\w*|adsense|sponsor(ed)?|newsletter|subscribe|subscription|sign\ ?up|share|sharing|
+        sharedaddy|social|popup|modal|outbrain|taboola|paywall|^cookies?$|consent|gdpr|mini\ ?cart""",
+    Hint.BESIDE: r"\w*sidebar\w*|side\ bar|\w*footer|rail|aside",
+    Hint.DETAIL: r"""byline|author|bio|meta|dateline|date|timestamp|caption|credits?|copyright|promo\w*|widget|
+        related\w*|recommend\w*|popular|trending|teaser|tags|gallery|slideshow|carousel|cta|disclaimer""",
+    Hint.LINKS: r"""\w*nav|nav(bar|igation|links?)|\w*menu|pagination|pager|toolbar|banner|related\w*|
+        recommend\w*|upsells?|cross\ ?sells?|switcher""",
+}
+_PATTERNS = [(hint, re.compile(rf"\b(?:{words})\b", re.VERBOSE)) for hint, words in _BY_NAME.items()]
+# These describe the layout or the topic, not the element: "has-sidebar", "tag-cookies".
+_DESCRIPTIVE = re.compile(r"\b(?:has|no|not|with|without|is)\b|^(?:tag|category|language|highlight|product cat) ")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_NOT_SHOWN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_OPENS = re.compile(r"tab(?!le)|accordion|collaps|panel|answer|faq|toggle|spoiler|descr|detail|more", re.IGNORECASE)
+_DISCLOSES = ("aria-controls", "aria-expanded", "data-toggle", "data-bs-toggle")
+_NAMED_BY_TOPIC = HEADINGS | {"section", "dt", "dd", "dl", "pre", "tr", "li", "p"}
+
+
+def hint_of(block: Block) -> Hint:
+    attributes = block.node.attributes
+    tag = block.tag
+    hint = _BY_TAG.get(tag, Hint.NONE)
+    if tag == "button" and _is_question(block, attributes):
+        return Hint.NONE
+    if not attributes:
+        return hint
+    classes = attributes.get("class") or ""
+    if classes:
+        hint = max(hint, _hint_of_names(classes))
+    if len(attributes) == 1 and classes:
+        return hint
+    name, role = attributes.get("id") or "", attributes.get("role") or ""
+    # A manual names each section after its heading, which may well be "Comments" or "Navigation".
+    if name and tag not in _NAMED_BY_TOPIC and not classes.startswith(("sect", "refsect", "chapter")):
+        hint = max(hint, _hint_of_names(name))
+    if role.startswith("doc-") or role == "note":
+        return Hint.NONE
+    if _is_hidden(attributes) and not (
+        "aria-labelledby" in attributes or _OPENS.search(f"{role} {classes} {name}")
+    ):
+        hint = max(hint, Hint.HIDDEN)
+    return max(hint, _BY_ROLE.get(role, Hint.NONE))
+
+
+def _is_hidden(attributes: dict[str, str | None]) -> bool:
+    if "hidden" in attributes:
+        return attributes["hidden"] != "until-found"
+    return bool(_NOT_SHOWN.search(attributes.get("style") or ""))
+
+
+def _is_question(button: Block, attributes: dict[str, str | None]) -> bool:
+    """Whether a button is the heading of text that it unfolds, as in a list of questions and answers."""
+    if button.parent and (button.parent.tag in HEADINGS or button.parent.tag == "dt"):
+        return True
+    return any(name in attributes for name in _DISCLOSES) or bool(_OPENS.search(attributes.get("class") or ""))
+
+
+@lru_cache(maxsize=8192)
+def _hint_of_names(names: str) -> Hint:
+    strongest = Hint.NONE
+    for name in names[:400].split():
+        words = " ".join(_WORD.findall(name)).lower()
+        if "[" not in name and not _DESCRIPTIVE.search(words):  # brackets hold a utility class's CSS value
+            strongest = max(strongest, next((hint for hint, known in _PATTERNS if known.search(words)), Hint.NONE))
+    return strongest

@@ -1,0 +1,112 @@
+"""Reads one parsed page: first what it states about itself, then its content."""
+
+from itertools import compress
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from indexer.model.extracted import Extracted
+from indexer.model.record import Section
+from indexer.settings.extract import ExtractSettings
+from indexer.text.html import metadata
+from indexer.text.html.content import content_lines, main_landmark
+from indexer.text.html.layout import Layout, lay_out
+from indexer.text.html.sections import sections_of
+from indexer.text.html.statements import Statements
+from indexer.text.values import iso_date, language_tag, one_line
+
+_FOR_SCREEN_READERS = ":is(a, span):is(.sr-only, .visually-hidden, .screen-reader-text, .skip-link, .headerlink)"
+
+Part = tuple[Layout, bytearray]  # lines, and which of them are kept
+
+
+def extract_tree(tree: LexborHTMLParser, url: str, settings: ExtractSettings) -> Extracted:
+    """This changes the tree, so read its links first."""
+    stated = Statements(tree)
+    fields = metadata.standard_fields(tree, url, stated)
+    for name, rule in settings.fields.items():
+        if (value := metadata.ruled_value(name, rule, tree, url, stated)) is not None:
+            fields[name] = value
+    title, language, modified = (str(fields.pop(name, "")) for name in ("title", "language", "modified"))
+    stated_title = metadata.stated_title(tree)
+    language = language_tag(language) or metadata.language_of(tree, stated)
+    parts = _content(tree, stated, settings)
+    body, sections = _join(parts)
+    return Extracted(
+        title=title or metadata.best_title(stated_title, _headline(parts), stated),
+        body=body,
+        language=language or _language_of_content(parts),
+        modified=iso_date(modified) or metadata.modified_of(stated),
+        fields=fields,
+        sections=sections,
+    )
+
+
+def fragment_text(html: str) -> str:
+    """All the text of a piece of HTML, with a newline between blocks."""
+    if "<" not in html and "&" not in html:
+        return one_line(html)
+    body = LexborHTMLParser(html).body
+    return "\n".join(lay_out(body).lines) if body else ""
+
+
+def _content(tree: LexborHTMLParser, stated: Statements, settings: ExtractSettings) -> list[Part]:
+    is_article = metadata.is_article(tree, stated)
+    for selector in settings.drop:
+        for node in tree.css(selector):
+            if node.tag == "html":
+                return []
+            node.decompose(recursive=False)
+    body = tree.body
+    if body is None:  # a frameset
+        return []
+    chosen = _outermost(tree.css(", ".join(settings.keep))) if settings.keep else []
+    if chosen or not settings.main_content:
+        layouts = [lay_out(body if node.tag == "html" else node) for node in chosen or [body]]
+        return [(layout, bytearray(b"\1") * len(layout.lines)) for layout in layouts]
+    root = main_landmark(body)
+    for node in root.css(_FOR_SCREEN_READERS):
+        node.decompose(recursive=False)
+    layout = lay_out(root)
+    return [(layout, content_lines(layout, is_article=is_article))] if layout.lines else []
+
+
+def _outermost(nodes: list[LexborNode]) -> list[LexborNode]:
+    outermost = []
+    inside: set[int] = set()
+    for node in nodes:
+        if node.mem_id not in inside:
+            outermost.append(node)
+            inside.update(each.mem_id for each in node.traverse())
+    return outermost
+
+
+def _join(parts: list[Part]) -> tuple[str, tuple[Section, ...]]:
+    texts: list[str] = []
+    sections: list[Section] = []
+    offset = 0
+    for layout, kept in parts:
+        if text := "\n".join(compress(layout.lines, kept)):
+            sections += sections_of(layout, kept, offset)
+            texts.append(text)
+            offset += len(text) + 1
+    return "\n".join(texts), tuple(sections)
+
+
+def _headline(parts: list[Part]) -> str:
+    """The first h1 of the content. One that is all link may be the site's logo, so any other is preferred."""
+    for layout, kept in parts:
+        titles = [block for block in layout.blocks if block.tag == "h1" and kept[block.start]]
+        if titles:
+            title = min(titles, key=lambda block: layout.link_share(block) > 0.9)
+            return one_line(" ".join(layout.lines[title.start : title.end]))
+    return ""
+
+
+def _language_of_content(parts: list[Part]) -> str:
+    """The language that a wrapper of most of the text states, as DocBook's pages do."""
+    for layout, kept in parts[:1]:
+        half = sum(map(len, compress(layout.lines, kept))) / 2
+        for block in layout.blocks[:100]:
+            if layout.size.of(block) > half and (tag := block.node.attrs.get("lang")):
+                return language_tag(tag)
+    return ""

@@ -1,0 +1,84 @@
+"""Finds the places in a page that a link can lead to."""
+
+from itertools import accumulate, islice
+from urllib.parse import unquote
+
+from selectolax.lexbor import LexborNode
+
+from indexer.model.record import Section
+from indexer.text.html.layout import HEADINGS, Block, Layout
+
+LONGEST_HEADING = 200
+_NEARBY = 6  # how many nodes inside, before or above a heading are searched for its anchor
+
+
+def sections_of(layout: Layout, kept: bytearray, offset: int = 0) -> list[Section]:
+    """One for each heading, and each definition term with an anchor. `offset` is where the lines start in the body."""
+    starts = list(
+        accumulate(
+            (len(line) + 1 if keep else 0 for line, keep in zip(layout.lines, kept, strict=True)), initial=offset
+        )
+    )
+    sections = []
+    above: dict[str, str] = {}  # by tag, the anchors of the headings that the current one is under
+    done = 0
+    for block in layout.blocks:
+        if (block.tag not in HEADINGS and block.tag != "dt") or block.start < done:
+            continue
+        lines = [line for line in range(block.start, min(block.end, block.start + _NEARBY)) if kept[line]]
+        anchor = _own_anchor(block.node)
+        if not lines or not (anchor or block.tag != "dt"):
+            continue
+        if block.tag != "dt":
+            above = {tag: name for tag, name in above.items() if tag < block.tag}
+            anchor = block.node.id or _outer_anchor(block, anchor) or next(reversed(above.values()), "")
+            if block.tag != "h1":
+                above[block.tag] = anchor
+        heading = " ".join(" ".join(layout.lines[line][:LONGEST_HEADING] for line in lines).split())
+        sections.append(Section(anchor, heading[:LONGEST_HEADING], starts[block.start]))
+        done = block.start + 1
+    return sections
+
+
+def _own_anchor(heading: LexborNode) -> str:
+    if name := heading.id:
+        return name
+    for node in islice(heading.traverse(), 1, _NEARBY):
+        if name := _name(node):
+            # A site that prefixes its ids maps the plain fragment to them, and links to the plain one.
+            target = unquote(node.attrs.get("href") or "")
+            return target[1:] if target[1:] and target[0] == "#" and name.endswith(target[1:]) else name
+    return ""
+
+
+def _outer_anchor(heading: Block, inner: str) -> str:
+    """The id of the section that starts with this heading, else the anchor in or before it, else a wrapper's id."""
+    wrapper = ""
+    block = heading.parent
+    for _ in range(_NEARBY):
+        if not block or block.start != heading.start:
+            break
+        if name := block.node.id:
+            if block.tag == "section" or "sect" in (block.node.attrs.get("class") or ""):
+                return name
+            wrapper = name if block.parent else ""
+            break
+        block = block.parent
+    return inner or _anchor_before(heading.node) or wrapper
+
+
+def _anchor_before(heading: LexborNode) -> str:
+    node = heading.prev
+    for _ in range(_NEARBY):
+        if node is None or (node.text_content or "").strip("\0\1( \t\r\n"):
+            break
+        if node.is_element_node:
+            return _name(node) if node.tag in ("a", "span") and not node.text(deep=False).strip() else ""
+        node = node.prev
+    return ""
+
+
+def _name(node: LexborNode) -> str:
+    if not node.is_element_node:
+        return ""
+    return node.id or (node.attrs.get("name") or "" if node.tag == "a" else "")

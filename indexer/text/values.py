@@ -1,0 +1,71 @@
+"""Typed values from the text that pages and files state them in."""
+
+import math
+import re
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from indexer.model.record import PATH_SEPARATOR, Scalar
+from indexer.model.schema import FieldType
+
+_LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?(?![a-z0-9])", re.IGNORECASE)
+_NUMBER = re.compile(r"[-−]?(?:\d{1,3}(?:[ '’.,]\d{3}(?!\d))+|\d+|(?<!\w)(?=[.,]\d))(?:[.,]\d+)?")
+_BOOLEANS = {
+    **dict.fromkeys(("true", "yes", "1", "on", "instock", "limitedavailability", "onlineonly"), True),
+    **dict.fromkeys(("false", "no", "0", "off", "outofstock", "soldout", "discontinued"), False),
+}
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def language_tag(text: str) -> str:
+    """`pt_br` as `pt-BR`. Empty for what names no language."""
+    match = _LANGUAGE.match(text.strip())
+    if not match or match[1].lower() in ("und", "zxx", "mul"):
+        return ""
+    return "-".join(filter(None, (match[1].lower(), (match[2] or "").title(), (match[3] or "").upper())))
+
+
+def iso_date(text: str) -> str | None:
+    """An ISO 8601 or HTTP date as ISO 8601, in UTC if it has a time. Forms like 01/02/2024 are not guessed at."""
+    text = re.sub(r"^(\d{4})/(\d\d)/", r"\1-\2-", text.strip())
+    try:
+        moment = datetime.fromisoformat(text) if text[:4].isdigit() else parsedate_to_datetime(text)
+        if len(text) <= len("2024-01-02"):
+            return moment.date().isoformat()
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat(timespec="seconds")
+    except (ValueError, OverflowError):
+        return None
+
+
+def number(text: str, decimal: str = ".") -> float | None:
+    """The first number in the text. `decimal` decides only what 1.299 and 1,299 mean."""
+    match = _NUMBER.search(one_line(text[:200]))
+    if not match:
+        return None
+    written = re.sub("[ '’]", "", match[0]).replace("−", "-")
+    *groups, last = re.split("[.,]", written)
+    marks = re.findall("[.,]", written)
+    grouped = len(last) == 3 and len(set(marks)) == 1 and (len(marks) > 1 or marks[0] != decimal)
+    whole = "".join(groups)
+    value = float(whole + last if not marks or (grouped and whole.strip("-0")) else f"{whole}.{last}")
+    return value if math.isfinite(value) else None
+
+
+def typed(text: str, kind: FieldType, decimal: str = ".") -> Scalar | None:
+    """None if the text is empty or does not fit the type."""
+    text = one_line(text)
+    if kind in ("integer", "float"):
+        value = number(text, decimal)
+        if kind == "float" or value is None:
+            return value
+        return int(value) if value.is_integer() and abs(value) < 2**53 else None
+    if kind == "boolean":  # schema.org states availability as an address
+        return _BOOLEANS.get(re.sub("[ _-]", "", text.rpartition("/")[2].lower()))
+    if kind == "date":
+        return iso_date(text)
+    if kind == "path":
+        return PATH_SEPARATOR.join(filter(None, map(str.strip, re.split("[>›»]| / ", text)))) or None
+    return text or None
