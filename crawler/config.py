@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 Seconds = NewType("Seconds", float)  # written as a number of seconds, or like "7 days"
 Bytes = NewType("Bytes", int)  # written as a number of bytes, or like "10 MB"
+Location = NewType("Location", str)  # a URL, or a path or glob that is made absolute (also in `sqlite:///`)
 
 SECONDS_IN: Mapping[str, float] = {
     **dict.fromkeys(("ms", "millisecond", "milliseconds"), 0.001),
@@ -130,10 +131,22 @@ def _scalar(hint: Any, raw: object, where: str, base: Path) -> Any:
         raise UsageError(f"{where} must be one of {', '.join(map(str, get_args(hint)))}, not {raw!r}")
     try:
         if hint is Path:
-            return Path(os.path.abspath(base / os.path.expanduser(msgspec.convert(raw, str))))
+            return Path(_absolute(msgspec.convert(raw, str), base))
+        if hint is Location:
+            return _location(msgspec.convert(raw, str), base)
         return msgspec.convert(raw, hint, strict=False)
     except msgspec.ValidationError as error:
         raise UsageError(f"{where}: {error}") from error
+
+
+def _absolute(path: str, base: Path) -> str:
+    return os.path.abspath(base / os.path.expanduser(path))
+
+
+def _location(text: str, base: Path) -> str:
+    if database := re.fullmatch(r"(sqlite[+\w]*:///)(?!:memory:|file:)(.+)", text):
+        return database[1] + _absolute(database[2], base)
+    return text if not text or re.match(r"[A-Za-z][\w+.-]*://", text) else _absolute(text, base)
 
 
 def _quantity(raw: object, units: Mapping[str, float], complaint: str) -> float:

@@ -52,6 +52,7 @@ class Packed(msgspec.Struct, frozen=True, array_like=True, gc=False):
     id: str
     fingerprint: str  # the source's note of what the record was made from, to skip unchanged input
     digest: bytes
+    text_digest: bytes  # of the title and the body's start, to know a record again under another id
     type: str
     url: str
     skus: str  # one to a line; with `url`, they tie a product to its own page
@@ -73,6 +74,7 @@ def pack(record: Record, fingerprint: str = "") -> Packed:
         id=record.id,
         fingerprint=fingerprint,
         digest=blake2b(plain, digest_size=16).digest(),
+        text_digest=blake2b(f"{record.title}\n{record.body[:2000]}".encode(), digest_size=8).digest(),
         type=record.type,
         url=record.url,
         skus="\n".join(skus(record)),

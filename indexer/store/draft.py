@@ -1,0 +1,104 @@
+"""The next generation while a job writes it. Whoever makes a Draft holds the core's write lock."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from indexer.store.generations import Twin, freeze
+from indexer.store.layout import ALIVE, PACKED, within
+from indexer.store.records import Store
+from indexer.store.stage import Stage, Summary
+
+
+class Draft:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.live = store.live()
+        self.number = self.live + 1
+        self.discard()
+
+    def discard(self) -> None:
+        """Undo whatever lies beyond the live generation: our own work, or a killed job's."""
+        live = self._store.live()
+        with self._store.transaction(durable=False) as db:
+            db.execute("DELETE FROM records WHERE born > ?", (live,))
+            db.execute(f"UPDATE records SET died = {ALIVE}, reason = '' WHERE died > ? AND died < {ALIVE}", (live,))
+            db.execute("DELETE FROM sources WHERE generation > ?", (live,))
+
+    def apply(self, stage: Stage, summary: Summary) -> None:
+        """Write a source's changes. Nobody sees them before `commit`."""
+        names = {"source": stage.source, "number": self.number}
+        mine = f"source = :source AND {within(self.live)}"
+        with self._attached(stage) as db:
+            db.execute(
+                f"UPDATE records SET died = :number WHERE {mine} AND id IN (SELECT id FROM stage.put)", names
+            )
+            db.execute(
+                f"""UPDATE records SET died = :number, reason = (SELECT reason FROM stage.removed WHERE id = records.id)
+                    WHERE {mine} AND id IN (SELECT id FROM stage.removed)""",
+                names,
+            )
+            db.execute(
+                f"INSERT INTO records (source, born, {PACKED}) SELECT :source, :number, * FROM stage.put", names
+            )
+            origin = self.number if summary.origin is None else summary.origin
+            kept = (freeze(summary.entry), freeze(summary.outcome)) if summary.entry else (None, None)
+            db.execute("INSERT INTO sources VALUES (?, ?, ?, ?, ?)", (stage.source, self.number, origin, *kept))
+
+    def commit(self, job: int, records: int, engine: str, twins: list[Twin]) -> None:
+        """The commit point."""
+        row = (self.number, job, time.time(), records, engine, freeze(twins))
+        with self._store.transaction() as db:
+            db.execute("INSERT INTO generations VALUES (?, ?, ?, ?, ?, ?)", row)
+
+    def refresh(self, stage: Stage, summary: Summary) -> None:
+        """Note what a reading learnt that changes no record: fingerprints, state and remarks.
+
+        This follows the commit, if there is one. A kill in between only costs the next job some work.
+        """
+        names = {"source": stage.source, "complete": summary.outcome.complete}
+        live = self._store.live()
+        with self._attached(stage) as db:
+            db.execute(
+                f"""UPDATE records SET fingerprint = (SELECT fingerprint FROM stage.refreshed WHERE id = records.id)
+                    WHERE source = :source AND {within(live)} AND id IN (SELECT id FROM stage.refreshed)""",
+                names,
+            )
+            read = "SELECT id FROM stage.put UNION ALL SELECT id FROM stage.kept UNION ALL SELECT id FROM stage.remarks"
+            db.execute(f"DELETE FROM main.remarks WHERE source = :source AND (:complete OR id IN ({read}))", names)
+            db.execute(
+                """INSERT INTO main.remarks SELECT :source, id, kind, place, message FROM stage.remarks
+                   WHERE kind != 'gone' AND id != ''""",
+                names,
+            )
+            if summary.entry:
+                db.execute(
+                    """UPDATE sources SET entry = ?2, outcome = ?3 WHERE name = ?1 AND generation != ?4
+                       AND generation = (SELECT max(generation) FROM sources WHERE name = ?1)""",
+                    (stage.source, freeze(summary.entry), freeze(summary.outcome), self.number),
+                )
+
+    def prune(self, before: float) -> None:
+        """Forget the generations that had been replaced by that time."""
+        oldest = self._store.value("SELECT max(number) FROM generations WHERE published <= ?", before)
+        if oldest is None or not self._store.rows("SELECT 1 FROM generations WHERE number < ? LIMIT 1", oldest):
+            return
+        with self._store.transaction(durable=False) as db:
+            db.execute("DELETE FROM generations WHERE number < ?", (oldest,))
+            db.execute(f"DELETE FROM records WHERE died <= ? AND died < {ALIVE}", (oldest,))
+            db.execute(
+                """DELETE FROM sources WHERE generation <
+                   (SELECT max(generation) FROM sources later WHERE name = sources.name AND generation <= ?)""",
+                (oldest,),
+            )
+        self._store.connection.executescript("PRAGMA incremental_vacuum")
+
+    @contextmanager
+    def _attached(self, stage: Stage) -> Iterator[sqlite3.Connection]:
+        self._store.rows("ATTACH ? AS stage", f"{stage.path}")
+        try:
+            with self._store.transaction(durable=False) as db:
+                yield db
+        finally:
+            self._store.rows("DETACH stage")

@@ -1,0 +1,41 @@
+"""What the store notes of each generation and of each source in it."""
+
+from typing import Any, TypeVar
+
+import msgspec
+import zstandard
+
+from indexer.model.record import Key
+
+T = TypeVar("T")
+
+Twin = tuple[Key, Key]  # a crawled page, and the product whose own page it is
+
+
+class Generation(msgspec.Struct, frozen=True):
+    number: int
+    job: int
+    published: float
+    records: int
+    engine: str
+
+
+class SourceEntry(msgspec.Struct, frozen=True, kw_only=True):
+    type: str
+    records: int = 0
+    private: bool = False
+    remembered: dict[str, Any] = {}  # its settings, if it came from a target rather than the configuration
+
+
+class SourceVersion(msgspec.Struct, frozen=True):
+    generation: int
+    origin: int
+    entry: SourceEntry | None  # None once the source is removed
+
+
+def freeze(value: object) -> bytes:
+    return zstandard.compress(msgspec.msgpack.encode(value), 1)
+
+
+def thaw(blob: bytes, kind: type[T]) -> T:
+    return msgspec.msgpack.decode(zstandard.decompress(blob), type=kind)

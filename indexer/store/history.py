@@ -1,0 +1,149 @@
+"""A core's jobs, past and waiting, with its pauses, change notices and schedule times.
+
+They have a database of their own, so the queue never waits for a job that is writing records.
+"""
+
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from indexer.model.errors import NotFound
+from indexer.model.job import SCHEDULED, Job
+from indexer.store.database import Database
+
+MIGRATIONS = (
+    """
+    CREATE TABLE jobs (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        state TEXT NOT NULL,
+        trigger TEXT NOT NULL,
+        holding INTEGER NOT NULL DEFAULT 0,  -- it has held sources
+        abort INTEGER NOT NULL DEFAULT 0,
+        busy TEXT NOT NULL DEFAULT '',       -- the sources that a running job has to itself
+        report BLOB NOT NULL
+    );
+    CREATE INDEX jobs_by_state ON jobs (state);
+    CREATE INDEX jobs_holding ON jobs (holding) WHERE holding;
+    CREATE TABLE successes (source TEXT PRIMARY KEY, at REAL NOT NULL);
+    CREATE TABLE totals (state TEXT PRIMARY KEY, jobs INTEGER NOT NULL);
+    CREATE TABLE pauses (source TEXT PRIMARY KEY);
+    CREATE TABLE marks (number INTEGER PRIMARY KEY AUTOINCREMENT, source TEXT, item TEXT, UNIQUE (source, item));
+    CREATE TABLE schedules (name TEXT PRIMARY KEY, state BLOB NOT NULL)
+    """,
+)
+WHOLE_CORE = "*"  # in place of a source's name
+IDLE_JOBS_KEPT = 50  # scheduled jobs that found nothing would otherwise push the rest out of the history
+
+
+class History(Database):
+    """`save` and the other one-statement writes may be called inside a `transaction`."""
+
+    def __init__(self, directory: Path) -> None:
+        super().__init__(directory / "jobs.db", MIGRATIONS)
+
+    def job(self, id: int) -> Job:
+        found = self._jobs("id = ?", id) if 0 < id < 2**63 else []
+        if not found:
+            raise NotFound(f"there is no job {id}")
+        return found[0]
+
+    def recent(self, limit: int, before: int | None = None) -> list[Job]:
+        """Newest first."""
+        return self._jobs("id < ? ORDER BY id DESC LIMIT ?", before or 2**62, limit)
+
+    def open_jobs(self) -> list[Job]:
+        """Queued and running, oldest first."""
+        return self._jobs("state IN ('queued', 'running') ORDER BY id")
+
+    def holding(self) -> list[Job]:
+        return self._jobs("holding")
+
+    def started_after(self, job: Job) -> list[Job]:
+        return self._jobs("id > ? AND state != 'queued'", job.id)
+
+    def durations(self, trigger: str, limit: int = 10) -> list[float]:
+        done = self._jobs(
+            "trigger = ? AND state IN ('published', 'unchanged') ORDER BY id DESC LIMIT ?", trigger, limit
+        )
+        return [job.seconds for job in done]
+
+    def add(self, make: Callable[[int], Job]) -> Job:
+        job = make(self.value("INSERT INTO jobs (state, trigger, report) VALUES ('', '', '') RETURNING id"))
+        self.save(job)
+        return job
+
+    def save(self, job: Job) -> None:
+        sql = "UPDATE jobs SET state = ?, trigger = ?, holding = ?, report = ? WHERE id = ?"
+        self.rows(sql, job.state, job.trigger, bool(job.held_sources), msgspec.json.encode(job), job.id)
+
+    def end(self, job: Job) -> None:
+        """Save a job for the last time, and count it."""
+        self.save(job)
+        self.rows("INSERT INTO totals VALUES (?, 1) ON CONFLICT DO UPDATE SET jobs = jobs + 1", job.state)
+        if job.ended and job.request.kind not in ("rollback", "rebuild") and not job.request.dry_run:
+            good = [source.name for source in job.sources if source.state in ("published", "unchanged")]
+            for name in good + [WHOLE_CORE] * (job.state in ("published", "unchanged")):
+                self.rows("INSERT OR REPLACE INTO successes VALUES (?, ?)", name, job.ended.timestamp())
+
+    def totals(self) -> dict[str, int]:
+        """How many jobs have ever ended in each state."""
+        return dict(self.rows("SELECT state, jobs FROM totals"))
+
+    def successes(self) -> dict[str, datetime]:
+        return {name: datetime.fromtimestamp(at, UTC) for name, at in self.rows("SELECT * FROM successes")}
+
+    def ask_to_abort(self, id: int) -> None:
+        self.rows("UPDATE jobs SET abort = 1 WHERE id = ?", id)
+
+    def asked_to_abort(self, id: int) -> bool:
+        return bool(self.value("SELECT abort FROM jobs WHERE id = ?", id))
+
+    def busy(self) -> dict[int, set[str]]:
+        return {
+            id: set(names.split()) for id, names in self.rows("SELECT id, busy FROM jobs WHERE state = 'running'")
+        }
+
+    def set_busy(self, id: int, sources: Iterable[str]) -> None:
+        self.rows("UPDATE jobs SET busy = ? WHERE id = ?", " ".join(sources), id)
+
+    def paused(self) -> set[str]:
+        return {name for (name,) in self.rows("SELECT source FROM pauses")}
+
+    def set_paused(self, sources: Iterable[str], paused: bool) -> None:
+        sql = "INSERT OR IGNORE INTO pauses VALUES (?)" if paused else "DELETE FROM pauses WHERE source = ?"
+        with self.transaction() as db:
+            db.executemany(sql, [(name,) for name in sources])
+
+    def mark(self, source: str, items: Iterable[str]) -> None:
+        with self.transaction() as db:
+            db.executemany(
+                "INSERT OR REPLACE INTO marks (source, item) VALUES (?, ?)", [(source, i) for i in items]
+            )
+
+    def marks(self, source: str) -> tuple[tuple[str, ...], int]:
+        """The items marked as changed, and the number to clear them by. A later mark survives that."""
+        rows = self.rows("SELECT item, number FROM marks WHERE source = ? ORDER BY number", source)
+        return tuple(item for item, _ in rows), rows[-1][1] if rows else 0
+
+    def clear_marks(self, source: str, up_to: int) -> None:
+        self.rows("DELETE FROM marks WHERE source = ? AND number <= ?", source, up_to)
+
+    def schedule_state(self, name: str) -> bytes | None:
+        state = self.value("SELECT state FROM schedules WHERE name = ?", name)
+        return None if state is None else bytes(state)
+
+    def set_schedule_state(self, name: str, state: bytes) -> None:
+        self.rows("INSERT OR REPLACE INTO schedules VALUES (?, ?)", name, state)
+
+    def prune(self, keep: int) -> None:
+        idle = f"state = 'unchanged' AND trigger LIKE '{SCHEDULED}%'"
+        ended = "state NOT IN ('queued', 'running') AND NOT holding"
+        for which, kept in ((idle, IDLE_JOBS_KEPT), (ended, keep)):
+            newest = f"SELECT id FROM jobs WHERE {which} ORDER BY id DESC LIMIT -1 OFFSET ?"
+            self.rows(f"DELETE FROM jobs WHERE id IN ({newest})", kept)
+
+    def _jobs(self, condition: str, *parameters: object) -> list[Job]:
+        rows = self.rows(f"SELECT report FROM jobs WHERE {condition}", *parameters)
+        return [msgspec.json.decode(report, type=Job) for (report,) in rows]

@@ -1,0 +1,145 @@
+"""Reads a core's records, at any generation that is still kept."""
+
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from indexer.model.reading import Outcome
+from indexer.model.record import Key, Packed, Record, unpack
+from indexer.model.status import Change
+from indexer.store.database import Database
+from indexer.store.generations import Generation, SourceEntry, SourceVersion, Twin, thaw
+from indexer.store.layout import ALIVE, MIGRATIONS, PACKED, STORE_FILE, within
+
+_GENERATIONS = "SELECT number, job, published, records, engine FROM generations"
+
+
+class Store(Database):
+    """The truth about a core: any engine can be rebuilt from it alone."""
+
+    def __init__(self, directory: Path) -> None:
+        super().__init__(directory / STORE_FILE, MIGRATIONS)
+
+    def live(self) -> int:
+        return int(self.value("SELECT max(number) FROM generations") or 0)
+
+    def generations(self, limit: int = -1) -> list[Generation]:
+        """Newest first."""
+        return [Generation(*row) for row in self.rows(f"{_GENERATIONS} ORDER BY number DESC LIMIT ?", limit)]
+
+    def generation(self, number: int) -> Generation | None:
+        return next((Generation(*row) for row in self.rows(f"{_GENERATIONS} WHERE number = ?", number)), None)
+
+    def published_by(self, job: int, since: float) -> int | None:
+        number = self.value("SELECT number FROM generations WHERE job = ? AND published >= ?", job, since)
+        return None if number is None else int(number)
+
+    def versions(self, generation: int) -> dict[str, SourceVersion]:
+        """Removed sources too."""
+        sql = "SELECT name, max(generation), origin, entry FROM sources WHERE generation <= ? GROUP BY name"
+        return {
+            name: SourceVersion(number, origin, entry and thaw(entry, SourceEntry))
+            for name, number, origin, entry in self.rows(sql, generation)
+        }
+
+    def sources(self, generation: int) -> dict[str, SourceEntry]:
+        return {name: version.entry for name, version in self.versions(generation).items() if version.entry}
+
+    def outcome(self, source: str, generation: int) -> Outcome | None:
+        sql = "SELECT outcome FROM sources WHERE name = ? AND generation <= ? ORDER BY generation DESC LIMIT 1"
+        blob = self.value(sql, source, generation)
+        return thaw(blob, Outcome) if blob else None
+
+    def twins(self, generation: int) -> list[Twin]:
+        blob = self.value("SELECT twins FROM generations WHERE number = ?", generation)
+        return thaw(blob, list[Twin]) if blob else []
+
+    def blob(self, key: Key, generation: int) -> bytes | None:
+        blob = self.value(f"SELECT blob FROM records WHERE source = ? AND id = ? AND {within(generation)}", *key)
+        return None if blob is None else bytes(blob)
+
+    def blobs(self, generation: int, keys: Collection[Key] | None = None) -> Iterator[tuple[Key, bytes]]:
+        if keys is None:
+            sql = f"SELECT source, id, blob FROM records WHERE {within(generation)}"
+            return (((source, id), blob) for source, id, blob in self.connection.execute(sql))
+        return ((key, blob) for key in sorted(keys) if (blob := self.blob(key, generation)))
+
+    def packed(self, source: str, generation: int) -> Iterator[Packed]:
+        """In order of id."""
+        sql = f"SELECT {PACKED} FROM records WHERE source = ? AND {within(generation)} ORDER BY id"
+        return (Packed(*row) for row in self.connection.execute(sql, (source,)))
+
+    def changed(self, older: int, newer: int) -> set[Key]:
+        """The keys that were added, changed or removed after one generation, up to another."""
+        sql = f"""SELECT source, id FROM records WHERE born > ?1 AND born <= ?2 UNION ALL
+                  SELECT source, id FROM records WHERE died > ?1 AND died <= ?2 AND died < {ALIVE}"""
+        return set(self.rows(sql, older, newer))
+
+    def changes(self, generation: int, limit: int) -> list[Change]:
+        """What one generation did; removals first."""
+        twin = "SELECT 1 FROM records b WHERE b.source = a.source AND b.id = a.id"
+        sql = f"""SELECT source, id, url, 'removed', reason FROM records a
+                  WHERE died = ?1 AND died < {ALIVE} AND NOT EXISTS ({twin} AND b.born = ?1) UNION ALL
+                  SELECT source, id, url, iif(EXISTS ({twin} AND b.died = ?1), 'changed', 'added'), ''
+                  FROM records a WHERE born = ?1 LIMIT ?2"""
+        return [Change(*row) for row in self.rows(sql, generation, limit)]
+
+    def find(self, text: str, generation: int, limit: int = 20) -> list[Key]:
+        """Records with this address or SKU. Reads the whole table: it is for questions, not for jobs."""
+        sql = f"""SELECT source, id FROM records WHERE {within(generation)}
+                  AND (url = ?1 OR instr(char(10) || lower(skus) || char(10), char(10) || lower(?1) || char(10)))
+                  LIMIT ?2"""
+        return self.rows(sql, text, limit) if text else []
+
+    def life(self, key: Key, generation: int) -> tuple[int, int, str] | None:
+        """When the latest form of a record was born, when it died (ALIVE if not), and why."""
+        sql = "SELECT born, died, reason FROM records WHERE source = ? AND id = ? AND +born <= ? ORDER BY born DESC"
+        return next(iter(self.rows(sql + " LIMIT 1", *key, generation)), None)
+
+    def remarks(self, key: Key) -> list[tuple[str, str, str]]:
+        """The kind (failed or skipped), place and message of each."""
+        return self.rows("SELECT kind, place, message FROM remarks WHERE source = ? AND id = ? LIMIT 20", *key)
+
+
+class LiveSource:
+    """One source's part of the generation that was live when this was made."""
+
+    def __init__(self, store: Store, source: str) -> None:
+        self._store, self._source, self._generation = store, source, store.live()
+
+    def outcome(self) -> Outcome | None:
+        return self._store.outcome(self._source, self._generation)
+
+    def fingerprints(self) -> Mapping[str, str]:
+        return _Fingerprints(self._store, self._source, self._generation)
+
+    def record(self, id: str) -> Record | None:
+        blob = self._store.blob((self._source, id), self._generation)
+        return unpack(blob) if blob else None
+
+
+class _Fingerprints(Mapping[str, str]):
+    """Looks each id up, so a job that reads one item does not pay for a million, until asked for all."""
+
+    def __init__(self, store: Store, source: str, generation: int) -> None:
+        self._store, self._source = store, source
+        self._sql = f"SELECT id, fingerprint FROM records WHERE source = ? AND {within(generation)}"
+
+    @cached_property
+    def _all(self) -> dict[str, str]:
+        return dict(self._store.rows(self._sql, self._source))
+
+    def __getitem__(self, id: str) -> str:
+        found = vars(self).get("_all")
+        if found is None:
+            found = dict(self._store.rows(f"{self._sql} AND id = ?", self._source, id))
+        return str(found[id])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all)
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    def __bool__(self) -> bool:
+        return bool(self._store.rows(f"{self._sql} LIMIT 1", self._source))

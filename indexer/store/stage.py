@@ -1,0 +1,215 @@
+"""One source's changes, read but not yet published. A held job keeps its stage until someone decides."""
+
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+
+from indexer.model.job import Counts, Loss
+from indexer.model.reading import Event, Failed, Outcome, Skipped, Unchanged
+from indexer.model.record import Packed
+from indexer.store.generations import SourceEntry, freeze, thaw
+from indexer.store.layout import PACKED, STORE_FILE, within
+
+BATCH = 200
+_TABLES = f"""
+    CREATE TABLE put ({PACKED.replace("id,", "id TEXT UNIQUE,")});  -- after `compare`: added and changed only
+    CREATE TABLE kept (id TEXT PRIMARY KEY, failed) WITHOUT ROWID;
+    CREATE TABLE remarks (id TEXT, kind, place, message, moved_to TEXT);
+    CREATE TABLE removed (id TEXT PRIMARY KEY, reason, moved_to TEXT) WITHOUT ROWID;
+    CREATE TABLE refreshed (id TEXT PRIMARY KEY, fingerprint) WITHOUT ROWID;  -- same record, other input
+    CREATE TABLE losses (id, url, reason);
+    CREATE TABLE summary (blob);
+"""
+
+
+class Summary(msgspec.Struct, frozen=True, kw_only=True):
+    entry: SourceEntry | None  # None removes the source
+    outcome: Outcome
+    counts: Counts
+    origin: int | None = None  # a rollback: the generation that first had these records
+    marks: int = 0  # the last change notice that the reading covered
+
+    @property
+    def changes_records(self) -> bool:
+        return bool(self.counts.added or self.counts.changed or self.counts.removed)
+
+
+class Stage:
+    def __init__(self, directory: Path, job: int, source: str) -> None:
+        self.source = source
+        self.path = directory / "staged" / f"{job}-{source}.db"
+        self._store = directory / STORE_FILE
+        self._tally: Counter[str] = Counter()
+
+    def write(self, events: Iterable[Event], progress: Callable[[int], None]) -> None:
+        self.path.parent.mkdir(exist_ok=True)
+        self.delete()
+        with self._connect() as db:
+            db.executescript(_TABLES + "BEGIN")
+            stream = iter(events)
+            while batch := list(islice(stream, BATCH)):
+                for event in batch:
+                    self._tally[self._write(db, event)] += 1
+                progress(self._tally.total() - self._tally["gone"])
+
+    def compare(self, generation: int, *, complete: bool, clean: bool = True) -> Counts:
+        """Reduce what was written to its difference from a generation."""
+        live = self._live(generation)
+        same = f"FROM put CROSS JOIN store.records r ON r.id = put.id AND {live} WHERE r.digest = put.digest"
+        spared = "r.id NOT IN (SELECT id FROM put) AND r.id NOT IN (SELECT id FROM kept)"
+        with self._connect() as db:
+            run, names = db.execute, {"source": self.source}
+            run(
+                f"""INSERT OR IGNORE INTO removed SELECT r.id, message, moved_to FROM remarks
+                    CROSS JOIN store.records r ON r.id = remarks.id AND {live}
+                    WHERE kind != 'failed' AND {spared} AND (:clean OR kind = 'skipped')""",
+                {**names, "clean": clean},
+            )
+            if complete and clean:
+                run(
+                    f"""INSERT OR IGNORE INTO removed SELECT id, 'the source no longer has it', ''
+                        FROM store.records r WHERE {live} AND {spared}""",
+                    names,
+                )
+            run(
+                f"INSERT INTO refreshed SELECT r.id, put.fingerprint {same} AND r.fingerprint != put.fingerprint",
+                names,
+            )
+            unchanged = run(f"INSERT OR REPLACE INTO kept SELECT r.id, 0 {same}", names).rowcount
+            run(f"DELETE FROM put WHERE rowid IN (SELECT put.rowid {same})", names)
+            (changed,) = run(
+                f"SELECT count(*) FROM put CROSS JOIN store.records r ON r.id = put.id AND {live}", names
+            ).fetchone()
+            (removed,) = run("SELECT count(*) FROM removed").fetchone()
+        tally = self._tally
+        return Counts(
+            read=tally.total() - tally["gone"],
+            added=tally["put"] - unchanged - changed,
+            changed=changed,
+            unchanged=tally["unchanged"] + unchanged,
+            skipped=tally["skipped"],
+            failed=tally["failed"],
+            removed=removed,
+        )
+
+    def note_losses(self, generation: int, lost_text: float) -> int:
+        """Note the records that publishing would remove or gut, and count them."""
+        live, names = self._live(generation), {"source": self.source, "kept": 1 - lost_text}
+        with self._connect() as db:
+            db.execute(
+                f"""INSERT INTO losses SELECT * FROM (SELECT r.id, r.url, CASE
+                        WHEN r.has_title AND NOT put.has_title THEN 'loses its title'
+                        WHEN r.has_price AND NOT put.has_price THEN 'loses its price'
+                        WHEN r.text_size > 0 AND put.text_size <= r.text_size * :kept + 1e-6
+                        THEN 'its text shrinks from ' || r.text_size || ' to ' || put.text_size || ' characters'
+                    END AS reason FROM put CROSS JOIN store.records r ON r.id = put.id AND {live}) WHERE reason NOT NULL""",
+                names,
+            )
+            db.executemany("INSERT INTO losses VALUES (?, ?, ?)", self._not_moved(db, live, 1 - lost_text))
+            return int(db.execute("SELECT count(*) FROM losses").fetchone()[0])
+
+    def losses(self, limit: int = -1) -> list[Loss]:
+        with self._connect() as db:
+            return [Loss(self.source, *row) for row in db.execute("SELECT * FROM losses LIMIT ?", (limit,))]
+
+    def failures(self, limit: int) -> list[str]:
+        sql = "SELECT place, message FROM remarks WHERE kind = 'failed' LIMIT ?"
+        with self._connect() as db:
+            return [f"{place}: {message}" if place else message for place, message in db.execute(sql, (limit,))]
+
+    def rival(self, generation: int) -> str | None:
+        """Another source that has most of these ids or addresses. A product may share its page's address."""
+        with self._connect() as db:
+            (staged,) = db.execute("SELECT count(*) FROM put").fetchone()
+            family = "type IN ('product', 'sku')"
+            sql = f"""SELECT source FROM store.records r WHERE {within(generation, "r")} AND source != ?
+                      AND ((id, {family}) IN (SELECT id, {family} FROM put)
+                           OR url != '' AND (url, {family}) IN (SELECT url, {family} FROM put))
+                      GROUP BY source HAVING count(*) * 2 > ? ORDER BY count(*) DESC"""
+            return next((str(name) for (name,) in db.execute(sql, (self.source, staged))), None)
+
+    def finish(self, summary: Summary) -> None:
+        with self._connect() as db:
+            db.execute("INSERT INTO summary VALUES (?)", (freeze(summary),))
+
+    def summary(self) -> Summary:
+        with self._connect() as db:
+            return thaw(db.execute("SELECT blob FROM summary").fetchone()[0], Summary)
+
+    def keep(self) -> None:
+        """Make it survive a power cut."""
+        for path in (self.path, self.path.parent):
+            descriptor = os.open(path, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+    def delete(self) -> None:
+        self.path.unlink(missing_ok=True)
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self.path, timeout=60)) as db:
+            db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16000")
+            db.execute("ATTACH ? AS store", (str(self._store),))
+            yield db
+            db.commit()
+
+    def _live(self, generation: int) -> str:
+        return f"r.source = :source AND {within(generation, 'r')}"
+
+    def _write(self, db: sqlite3.Connection, event: Event) -> str:
+        if isinstance(event, Packed):
+            row = msgspec.structs.astuple(event)
+            if db.execute(f"INSERT OR IGNORE INTO put VALUES (?{', ?' * (len(row) - 1)})", row).rowcount:
+                return "put"
+            event = Failed(event.id, event.url, f'the id "{event.id}" was read twice; the first was kept')
+        if isinstance(event, Unchanged | Failed):
+            db.execute("INSERT OR IGNORE INTO kept VALUES (?, ?)", (event.id, isinstance(event, Failed)))
+        if isinstance(event, Unchanged):
+            return "unchanged"
+        if isinstance(event, Failed):
+            remark = ("failed", event.where, event.message, "")
+        elif isinstance(event, Skipped):
+            remark = ("skipped", event.where, event.message, event.moved_to)
+        else:
+            remark = ("gone", "", event.message, event.moved_to)
+        db.execute("INSERT INTO remarks VALUES (?, ?, ?, ?, ?)", (event.id, *remark))
+        return remark[0]
+
+    def _not_moved(self, db: sqlite3.Connection, live: str, kept_text: float) -> list[tuple[str, str, str]]:
+        """The removed records whose content is not found again under another id.
+
+        A record stands in for only one other: pages that all lead to one maintenance page have not moved.
+        """
+        names = {"source": self.source}
+        removed = db.execute(
+            f"""SELECT r.id, r.url, removed.reason, moved_to, r.text_digest, r.text_size, r.has_price
+                FROM removed CROSS JOIN store.records r ON r.id = removed.id AND {live}""",
+            names,
+        ).fetchall()
+        if not removed:
+            return []
+        added: dict[tuple[bytes, int], list[str]] = {}
+        new = f"NOT EXISTS (SELECT 1 FROM store.records r WHERE r.id = put.id AND {live})"
+        for id, digest, has_price in db.execute(f"SELECT id, text_digest, has_price FROM put WHERE {new}", names):
+            added.setdefault((digest, has_price), []).append(id)
+        size_after = f"""SELECT text_size FROM put WHERE id = :id UNION ALL SELECT text_size FROM store.records r
+                         WHERE r.id = :id AND {live} AND r.id NOT IN (SELECT id FROM removed)"""
+        taken: set[str] = set()
+        lost = []
+        for id, url, reason, moved_to, digest, size, has_price in removed:
+            heir = moved_to or (added.get((digest, has_price)) or [""]).pop()
+            after = db.execute(size_after, {**names, "id": heir}).fetchone() if heir not in taken else None
+            if after and (after[0] > size * kept_text or not size):
+                taken.add(heir)
+            else:
+                lost.append((id, url, f"removed: {reason}"))
+        return lost
