@@ -3,8 +3,6 @@
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 
-HTML_TYPES = ("text/html", "application/xhtml+xml")
-
 
 def decode(content: bytes, encoding: str = "") -> str:
     """In a browser's order: the byte order mark, the header's `encoding`, then the page's own declaration."""

@@ -71,6 +71,7 @@ class FetchSettings:
 class CrawlSettings(FetchSettings):
     start: tuple[str, ...] = setting((), "Where the crawl begins: pages or sitemaps.")
     filters: Path | None = setting(None, "A filter file; else the start URLs' origins and directories.")
+    base_url: str = setting("", "The public address of a crawled staging host, or of a directory of pages.")
     file_hosts: tuple[str, ...] = setting((), "Other hosts whose linked files are fetched, such as a CDN.")
     files: bool = setting(True, "False leaves out PDF, Office, text and Markdown files.")
     destination: Path | None = setting(None, "Where date directories go; else `var/crawls/<source>`.")
@@ -83,9 +84,11 @@ class CrawlSettings(FetchSettings):
     drop_parameters: tuple[str, ...] = setting((), "Query parameters to remove, besides session and tracking ones.")
     keep_parameters: tuple[str, ...] = setting((), "Query parameters that no built-in rule may remove or avoid.")
     avoid_shop_links: bool = setting(True, "False follows cart, checkout, sort and filter links too.")
-    trap_after: int = setting(50, "Leave a family of addresses after this many bring nothing new.", minimum=1)
+    trap_after: int = setting(500, "Leave a series of addresses after this many bring nothing new.", minimum=1)
     keep_failing: Seconds = setting(Seconds(7 * 86400), "How long a failing page's last good copy is kept.")
-    parse_timeout: Seconds = setting(Seconds(60), "How long reading one page or file may take.", minimum=0.001)
+    keep_runs: int = setting(10, "How many finished runs stay on disk, at most.", minimum=1)
+    parse_timeout: Seconds = setting(Seconds(60), "How long parsing one page may take.", minimum=0.001)
+    chromium: str = setting("", "The browser for `render`, if it is not `chromium` or Chrome on the PATH.")
     relative_path: str = setting("", "A prefix that is removed from the manifest's URLs.")
     skip_download: tuple[str, ...] = setting((), "URLs that are followed for links but not stored.")
     render: bool | str | tuple[str, ...] = setting(False, "Run JavaScript: true, or patterns of the URLs to do.")
@@ -96,6 +99,7 @@ class CrawlSettings(FetchSettings):
         super().__post_init__()
         check_addresses("start", self.start)
         check_addresses("import_url", [self.import_url])
+        check_addresses("base_url", [] if self.base_url.startswith("/") else [self.base_url])
         check_patterns("render", self.render_patterns())
 
     def render_patterns(self) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crawler.config import setting
-from crawler.settings import CrawlSettings, check_addresses, check_patterns
+from crawler.settings import CrawlSettings, check_patterns
 from indexer.settings.extract import ExtractSettings
 from indexer.settings.source import SourceSettings
 
@@ -16,7 +16,6 @@ class SiteSettings(CrawlSettings, SourceSettings):
     type = "site"
 
     path: Path | None = setting(None, "A directory of built pages to read, instead of crawling.")
-    base_url: str = setting("", "The public address of that directory, or of a crawled staging host.")
     droid_config: Path | None = setting(None, "A `droidConfig.xml` to crawl by, instead of `start`.")
     droid_variables: dict[str, str] = setting({}, "Values for its variables, such as `storeId` and `langId`.")
     languages: dict[str, str] = setting({}, 'Languages by URL pattern, such as `"/de/" = "de"`.')
@@ -24,8 +23,6 @@ class SiteSettings(CrawlSettings, SourceSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.base_url.startswith("/"):
-            check_addresses("base_url", [self.base_url])
         check_patterns("languages", self.languages)
 
     def has_origin(self) -> bool:
