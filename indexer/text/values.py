@@ -8,6 +8,11 @@ from email.utils import parsedate_to_datetime
 from indexer.model.record import PATH_SEPARATOR, Scalar
 from indexer.model.schema import FieldType
 
+LONGEST_TITLE = 300
+LONGEST_HEADING = 200
+LONGEST_DESCRIPTION = 1000
+MOST_VALUES = 500
+
 _LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?(?![a-z0-9])", re.IGNORECASE)
 _NUMBER = re.compile(r"[-−]?(?:\d{1,3}(?:[ '’.,]\d{3}(?!\d))+|\d+|(?<!\w)(?=[.,]\d))(?:[.,]\d+)?")
 _BOOLEANS = {
@@ -18,6 +23,10 @@ _BOOLEANS = {
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def keywords_in(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(one_line, re.split("[,;，、]", text)))))[:MOST_VALUES]
 
 
 def language_tag(text: str) -> str:

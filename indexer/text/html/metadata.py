@@ -11,11 +11,17 @@ from indexer.model.record import Scalar, Value
 from indexer.settings.extract import FieldRule
 from indexer.text.html.layout import lay_out
 from indexer.text.html.statements import Statements, values_at
-from indexer.text.values import iso_date, language_tag, one_line, typed
+from indexer.text.values import (
+    LONGEST_DESCRIPTION,
+    LONGEST_TITLE,
+    MOST_VALUES,
+    iso_date,
+    keywords_in,
+    language_tag,
+    one_line,
+    typed,
+)
 
-LONGEST_TITLE = 300
-LONGEST_DESCRIPTION = 1000
-MOST_VALUES = 500
 _SEPARATOR = r"(?:\s+[-–—|·•»«:/~]+\s+|\s*[|｜]\s*)"
 _ARTICLES = ("Article", "BlogPosting")
 _SUBJECTS = (*_ARTICLES, "Product", "ProductGroup", "Recipe", "Event", "Page")
@@ -86,12 +92,11 @@ def standard_fields(tree: LexborHTMLParser, url: str, stated: Statements) -> dic
         *map(stated.meta, ("og:image", "og:image:url", "twitter:image")),
         *(image for path in ("image.url", "image.contentUrl", "image") for image in values_at(subjects, path)),
     ]
-    keywords = (word.strip() for word in re.split("[,;，、]", stated.meta("keywords")))
     skus = _distinct(_skus(tree, stated))
     fields: dict[str, Value] = {
         "description": (description or next(iter(values_at(subjects, "description")), ""))[:LONGEST_DESCRIPTION],
         "image": next(filter(None, (_absolute(tree, url, image) for image in images[:10] if image)), ""),
-        "keywords": _distinct(filter(None, chain(keywords, stated.metas("article:tag")))),
+        "keywords": keywords_in(",".join([stated.meta("keywords"), *stated.metas("article:tag")])),
         "sku": skus[0] if len(skus) == 1 else skus,
     }
     return {name: value for name, value in fields.items() if value}

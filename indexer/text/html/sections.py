@@ -7,8 +7,8 @@ from selectolax.lexbor import LexborNode
 
 from indexer.model.record import Section
 from indexer.text.html.layout import HEADINGS, Block, Layout
+from indexer.text.values import LONGEST_HEADING
 
-LONGEST_HEADING = 200
 _NEARBY = 6  # how many nodes inside, before or above a heading are searched for its anchor
 
 
