@@ -18,7 +18,7 @@ OWNER = Access(private_sources=True, private_fields=True)
 class SearchRequest(msgspec.Struct, frozen=True, kw_only=True):
     q: str = ""
     filters: tuple[str, ...] = ()  # "color:Red", "price:10..50"
-    facets: tuple[str, ...] = ()  # "color", or ranges as "price:..10,10..50,50.."
+    facets: tuple[str, ...] = ()  # "color"; ranges as "price:..10,10..50,50.."; "*" for those that suit the hits
     sort: str = ""  # "price", "-price"
     limit: int = 10
     offset: int = 0
@@ -57,6 +57,13 @@ class FacetValue(msgspec.Struct, frozen=True, omit_defaults=True):
     selected: bool = False
 
 
+class Extent(msgspec.Struct, frozen=True):
+    """The lowest and highest value of a number or date field among the hits, ignoring its own filters."""
+
+    low: Scalar
+    high: Scalar
+
+
 class SearchReply(msgspec.Struct, frozen=True, kw_only=True):
     total: int
     generation: int
@@ -65,6 +72,7 @@ class SearchReply(msgspec.Struct, frozen=True, kw_only=True):
     relaxed: bool = False  # not every word was required
     hits: tuple[Hit, ...] = ()
     facets: dict[str, tuple[FacetValue, ...]] = {}
+    extents: dict[str, Extent] = {}
 
 
 class Suggestion(msgspec.Struct, frozen=True, omit_defaults=True):

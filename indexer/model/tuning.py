@@ -1,0 +1,30 @@
+"""An owner's synonyms and pinned results. They apply at search time, so nothing is reindexed."""
+
+import msgspec
+
+
+class Synonym(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`terms` find each other; or, with `replacements`, each finds those instead."""
+
+    terms: tuple[str, ...]
+    replacements: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        """The rule as a line of a Solr synonyms file."""
+        sides = (", ".join(map(_escaped, side)) for side in (self.terms, self.replacements) if side)
+        return " => ".join(sides)
+
+
+class Pin(msgspec.Struct, frozen=True):
+    query: str  # compared without regard to case, accents, spacing and punctuation
+    targets: tuple[str, ...]  # records' ids or addresses, in the order to show them
+
+
+class Tuning(msgspec.Struct, frozen=True, omit_defaults=True):
+    synonyms: tuple[Synonym, ...] = ()
+    pins: tuple[Pin, ...] = ()
+
+
+def _escaped(term: str) -> str:
+    text = term.replace("\\", "\\\\").replace(",", "\\,").replace("=>", "\\=>")
+    return "\\" + text if text.startswith("#") else text

@@ -1,0 +1,72 @@
+"""Makes a hit of an engine's match: what may be shown of it, and where it leads."""
+
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from indexer.model.query import Match, Passage
+from indexer.model.record import Variant, values_of
+from indexer.model.result import Hit, MatchedVariant
+from indexer.search.interpreter import Meaning
+from indexer.search.snippets import Marker
+from indexer.search.visibility import Visible
+from indexer.text.analysis import compounds, whole
+
+_DESCRIPTION_LENGTH = 300
+
+
+def make_hit(match: Match, rank: int, meaning: Meaning, marker: Marker, visible: Visible, pinned: bool) -> Hit:
+    record, passage = match.record, match.passage
+    fields = visible.shown(record.fields)
+    if not passage.text and isinstance(description := fields.get("description"), str):
+        passage = Passage(description[:_DESCRIPTION_LENGTH], cut_after=len(description) > _DESCRIPTION_LENGTH)
+    snippet = marker.mark(passage.text, record.language)
+    in_section = bool(passage.anchor) and (
+        "<mark>" in snippet or "<mark>" in marker.mark(f"{passage.heading} {passage.anchor}", record.language)
+    )
+    variant = _variant(match, meaning, visible)
+    link = variant.url if variant and variant.url else record.url
+    if in_section and link and "#" not in link:
+        link += "#" + quote(passage.anchor, safe="!$&()*+,;=:@/?")
+    return Hit(
+        id=record.id,
+        source=record.source,
+        type=record.type,
+        url=record.url,
+        link=link,
+        title=record.title,
+        snippet=("… " if passage.cut_before else "") + snippet + (" …" if passage.cut_after else ""),
+        score=shown_score(match, rank, visible),
+        fields=fields,
+        language=record.language,
+        section=passage.heading if in_section else "",
+        variant=MatchedVariant(variant.id, variant.title, visible.shown(variant.fields)) if variant else None,
+        pinned=pinned,
+        explanation=match.explanation,
+    )
+
+
+def shown_score(match: Match, rank: int, visible: Visible) -> float:
+    return round(match.score if visible.scores else 1 / (rank + 1), 6)
+
+
+def _variant(match: Match, meaning: Meaning, visible: Visible) -> Variant | None:
+    """The one that the query names by SKU or by its options, or else the first that passes the filters."""
+    variants = match.record.variants
+    passing = [variants[n] for n in match.variants] or variants
+    if not passing:
+        return None
+    if meaning.marks:
+        code = whole(meaning.words)
+        for variant in passing:
+            if (form := whole(variant.id)) == code or form in meaning.marks:
+                return variant
+        fits = [_fit(variant, meaning.marks, visible) for variant in passing]
+        if max(fits) > min(fits):
+            return passing[fits.index(max(fits))]
+    return passing[0] if len(passing) < len(variants) else None
+
+
+def _fit(variant: Variant, marks: Mapping[str, float], visible: Visible) -> int:
+    options = (value for name in visible.weights for value in values_of(variant.fields.get(name)))
+    text = " ".join([variant.id, variant.title, *map(str, options)])
+    return len(marks.keys() & {part for word in compounds(text) for part in word.parts})

@@ -1,0 +1,211 @@
+"""Turns a visitor's query into the nodes to try, from the strictest to the loosest."""
+
+import math
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from indexer.engines.protocol import Index
+from indexer.model.errors import UsageError
+from indexer.model.query import AnyOf, Everything, Filter, Node, Query
+from indexer.search.filters import Paths, combine, read_filter
+from indexer.search.lexicon import Lexicon
+from indexer.search.ranking import NOTHING, Ranking, all_of, any_of
+from indexer.search.slots import Slot, fill_slots, pieces, terms_of
+from indexer.search.spelling import correct, typos
+from indexer.search.stopwords import stop_words
+from indexer.search.synonyms import Thesaurus
+from indexer.search.syntax import Clause, parse
+from indexer.search.visibility import Visible
+from indexer.settings.search import SearchSettings
+from indexer.text.analysis import Compound, compounds
+
+SENTENCE_SHARE = 0.25  # of a sentence's words that a hit must hold
+
+
+class Attempt(NamedTuple):
+    match: Node
+    relaxed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Meaning:
+    attempts: tuple[Attempt, ...]
+    filters: tuple[Filter, ...] = ()  # from `field:value`
+    marks: dict[str, float] = field(default_factory=dict)  # words to show in a snippet, with their idf
+    words: str = ""  # the query without its exclusions and fields
+    corrected: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Interpreter:
+    """For one kind of caller, and one state of the synonyms."""
+
+    index: Index
+    settings: SearchSettings
+    visible: Visible
+    lexicon: Lexicon
+    thesaurus: Thesaurus
+    paths: Paths
+
+    def meaning(
+        self,
+        query: str,
+        language: str = "",
+        *,
+        prefix: bool = False,
+        mend: bool = True,
+        within: Container[str] = (),
+    ) -> Meaning:
+        """`prefix` takes the last word as unfinished, and `within` looks for words in those fields alone."""
+        ranking = Ranking(
+            self.lexicon, {f: w for f, w in self.visible.weights.items() if not within or f in within}
+        )
+        slight = stop_words([language] if language else self.index.languages)
+        clauses = parse(query, self.visible.fields.keys() | self.visible.text_fields)
+        prefix = prefix and bool(clauses) and clauses[-1].plain and not query[-1].isspace()
+        meaning, unmet = self._read(clauses, ranking, slight, prefix)
+        if mend and self.settings.typos and unmet:
+            mended = self._mended(query, clauses, unmet, ranking, slight, language)
+            if mended != query:
+                again = self.meaning(mended, language, prefix=prefix, mend=False, within=within)
+                return replace(again, corrected=mended)
+        return meaning
+
+    def _read(
+        self, clauses: Sequence[Clause], ranking: Ranking, slight: frozenset[str], prefix: bool
+    ) -> tuple[Meaning, set[str]]:
+        """Also the words that nothing holds, completes or stands in for."""
+        words: list[Compound] = []
+        required: list[Node] = []
+        without: list[Node] = []
+        filters: list[Filter] = []
+        marks: dict[str, float] = {}
+        self.lexicon.load(term for c in clauses if not c.plain for w in compounds(c.text) for term in terms_of(w))
+        for clause in clauses:
+            written = compounds(clause.text)
+            node = None if clause.plain else self._clause(clause, written, ranking)
+            if node is None:
+                words += [] if clause.excluded else written
+            elif clause.excluded:
+                without.append(node)
+            elif isinstance(node, Filter):
+                filters.append(node)
+            else:
+                required.append(node)
+                marks |= {term: ranking.idf(word) for word in written for term in terms_of(word)}
+
+        text = " ".join(clause.text for clause in clauses if not (clause.field or clause.excluded))
+        sentence = self.settings.relax and len(words) >= self.settings.long_query
+        words = pieces(words, sentence)[: 4 * self.settings.max_query_words]
+        slots = fill_slots(words, ranking, self.thesaurus.expand(words), slight, prefix) if words else []
+        marks |= {term: slot.idf for slot in slots if not slot.optional for term in slot.marks}
+        if slots:
+            attempts = self._attempts(slots, words, text, ranking, sentence)
+        elif required or without or filters or text.strip() in ("", "*", "*:*"):
+            bonus = ranking.wholes(text, sum(marks.values()))
+            attempts = [Attempt(all_of([required.pop() if required else self._everything()], bonus=bonus))]
+        else:
+            attempts = [Attempt(NOTHING)]
+        meaning = Meaning(
+            attempts=tuple(Attempt(all_of([match, *required], without), relaxed) for match, relaxed in attempts),
+            filters=combine(filters, self.visible),
+            marks=marks,
+            words=text,
+        )
+        return meaning, {
+            part for w, slot in zip(words, slots, strict=True) if self._unmet(w, slot) for part in w.parts
+        }
+
+    def _attempts(
+        self, slots: Sequence[Slot], words: Sequence[Compound], text: str, ranking: Ranking, sentence: bool
+    ) -> list[Attempt]:
+        needed = tuple(dict.fromkeys(slot.node for slot in slots if not slot.optional and slot.node is not NOTHING))
+        missing = sum(slot.node is NOTHING for slot in slots if not slot.optional)
+        wholes = ranking.wholes(text, sum(slot.idf for slot in slots))
+        bonus = [*(slot.node for slot in slots if slot.optional and not sentence), *ranking.closeness(words)]
+        # A code or a title is found whole however it is spaced, even if its words alone would miss.
+        named = [node for node in wholes if node.field == "codes" or node == wholes[0]]
+        bonus += [node for node in wholes if node not in named]
+
+        def attempt(match: Node, relaxed: bool) -> Attempt:
+            return Attempt(all_of([any_of([match, *named])], bonus=bonus), relaxed)
+
+        count = len(needed) + missing
+        attempts = [] if sentence else [attempt(NOTHING if missing else all_of(needed), False)]
+        if self.settings.relax and needed and (count > 1 or sentence):
+            shares = (math.ceil(count * SENTENCE_SHARE),) if sentence else (count - 1, math.ceil(count / 2))
+            minimums = dict.fromkeys(min(share, len(needed)) for share in (*shares, 1))
+            attempts += [attempt(AnyOf(needed, minimum), True) for minimum in minimums]
+        return attempts or [attempt(NOTHING, False)]
+
+    def _everything(self) -> Node:
+        """Boosts multiply a score, so with boosts every record needs one."""
+        boosts = self.visible.boosts
+        return Filter("source", boost=1.0) if boosts.fields or boosts.sources else Everything()
+
+    def _clause(self, clause: Clause, words: Sequence[Compound], ranking: Ranking) -> Node | None:
+        """None if it is only words after all."""
+        if clause.field:
+            if node := self._filter(clause):
+                return node
+            if clause.field not in self.visible.text_fields:
+                return None
+            ranking = Ranking(self.lexicon, {clause.field: 1.0})
+        if not words:
+            return None
+        return ranking.quoted(words) if clause.quoted else all_of([ranking.compound(word) for word in words])
+
+    def _filter(self, clause: Clause) -> Filter | None:
+        """`brand:acme` is a filter if Acme is a brand, and otherwise a word to find in brands."""
+        field = self.visible.fields.get(clause.field)
+        if field is None or field.type == "text" or field.name == "title":
+            return None
+        try:
+            chosen = read_filter(field, clause.text, self.paths)
+        except UsageError:
+            return None
+        return chosen if not field.searchable or self._has_hits(chosen, None) else None
+
+    def _unmet(self, word: Compound, slot: Slot) -> bool:
+        if slot.node is NOTHING or not self.visible.hidden_sources:
+            return slot.node is NOTHING
+        return not self.lexicon.seen(word.joined or word.text) and not self._has_hits(slot.node, None)
+
+    def _mended(
+        self,
+        query: str,
+        clauses: Sequence[Clause],
+        unmet: set[str],
+        ranking: Ranking,
+        slight: frozenset[str],
+        language: str,
+    ) -> str:
+        found = [typo for typo in typos(clauses, self.lexicon) if typo.word in unmet]
+        if not found or self._is_code(query):
+            return query
+        sound = [w for c in clauses if c.plain for w in compounds(c.text) if unmet.isdisjoint(w.parts)]
+        context = [ranking.compound(word) for word in sound if word.joined not in slight]
+        if len(sound) >= self.settings.long_query or not (context or language):
+            return correct(query, found, self.lexicon, None)
+        return correct(
+            query,
+            found,
+            self.lexicon,
+            lambda word: self._has_hits(all_of([*context, ranking.word(word)]), language),
+        )
+
+    def _is_code(self, query: str) -> bool:
+        """Whether the query as a whole is a SKU, though spaced differently."""
+        wholes = Ranking(self.lexicon, self.visible.weights).wholes(query, 1.0)
+        return " " in query and self._has_hits(any_of(node for node in wholes if node.field == "codes"), None)
+
+    def _has_hits(self, match: Node, language: str | None) -> bool:
+        query = Query(
+            match=match,
+            hidden_sources=self.visible.hidden_sources,
+            language=language or "",
+            all_translations=language is None,
+            limit=0,
+        )
+        return match is not NOTHING and self.index.search(query).total > 0

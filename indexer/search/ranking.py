@@ -1,0 +1,114 @@
+"""Builds the engine's nodes for words: where they may match, and what each match is worth."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+
+from indexer.model.query import AllOf, AnyOf, Node, Phrase, Term, Whole
+from indexer.search.lexicon import Lexicon
+from indexer.text.analysis import ALIAS, Compound, whole
+
+K1 = 1.2
+B = 0.75
+EXACT = 0.2  # added when the word occurs as typed, not only its stem
+OTHER_FIELDS = 0.5  # what a word's lesser matches add to its best one
+CLOSENESS = 0.3  # two neighbours of the query that are neighbours in the text
+SLOP = 2
+SCATTERED = 0.3  # a compound's parts, found apart
+# Whole values, as multiples of the query's total idf. A SKU or a title must beat any sum of words.
+WHOLE = {"codes": 200.0, "title": 30.0, "headings": 3.0}
+WHOLE_ALIAS = {"title": 3.0, "headings": 2.0}
+
+NOTHING = AnyOf(())
+
+
+class Ranking:
+    """For some text fields, each with its weight."""
+
+    def __init__(self, lexicon: Lexicon, weights: Mapping[str, float]) -> None:
+        self.lexicon = lexicon
+        self.weights = weights
+
+    def word(self, word: str, boost: float = 1.0, idf: float | None = None) -> Node:
+        """A word has one idf in all fields: being rare in titles does not make `the` telling."""
+        entry = self.lexicon.entry(word)
+        idf = entry.idf if idf is None else idf
+        stemmed: list[Node] = []
+        exact: list[Node] = []
+        for term in entry.terms:
+            if weight := self.weights.get(term.field, 0) * boost:
+                lesser = not term.stemmed and term.field != "codes"
+                node = Term(term.field, term.text, term.stemmed, weight * (EXACT if lesser else 1), idf)
+                (exact if lesser else stemmed).append(node)
+        return any_of([any_of(stemmed, OTHER_FIELDS), any_of(exact, OTHER_FIELDS)])
+
+    def phrase(self, parts: Sequence[str], boost: float = 1.0, slop: int = 1, idf: float | None = None) -> Node:
+        entries = [self.lexicon.entry(part) for part in parts]
+        fields = set(self.weights).intersection(*({t.field for t in e.terms if not t.stemmed} for e in entries))
+        idf = sum(entry.idf for entry in entries) if idf is None else idf
+        nodes: list[Node] = [
+            Phrase(field, tuple(parts), slop, self.weights[field] * boost, idf)
+            if len(parts) > 1
+            else Term(field, parts[0], False, self.weights[field] * boost, idf)
+            for field in sorted(fields)
+        ]
+        return any_of(nodes, OTHER_FIELDS)
+
+    def compound(self, word: Compound, boost: float = 1.0) -> Node:
+        """Written joined, or its parts side by side, or for ordinary words its parts anywhere."""
+        if not word.joined:
+            return self.phrase(word.parts, boost)
+        if len(word.parts) == 1:
+            literal = self.word(word.joined, boost) if word.joined != word.parts[0] else NOTHING
+            return any_of([self.word(word.parts[0], boost), literal])
+        idf = self.idf(word)
+        ways = [self.word(word.joined, boost, idf), self.phrase(word.parts, boost, idf=idf)]
+        if "'" in word.text:
+            ways.append(self.word(max(word.parts, key=len), boost))
+        elif all(part.isalpha() and len(part) > 2 for part in word.parts):
+            ways.append(all_of([self.word(part, boost * SCATTERED) for part in word.parts]))
+        return any_of(ways, tie=0.1)
+
+    def wording(self, words: Sequence[Compound], boost: float = 1.0) -> Node:
+        """One word in any of its forms, or several as a phrase."""
+        return self.compound(words[0], boost) if len(words) == 1 else self.quoted(words, boost)
+
+    def quoted(self, words: Sequence[Compound], boost: float = 1.0) -> Node:
+        return self.phrase([part for word in words for part in word.parts], boost)
+
+    def closeness(self, words: Sequence[Compound]) -> list[Node]:
+        """For each two neighbours. A pair is worth its commoner word, so `of the` counts for nothing."""
+        pairs = dict.fromkeys(
+            (left.parts[-1], right.parts[0]) for left, right in pairwise(words) if left.joined or right.joined
+        )
+        return [self.phrase(pair, CLOSENESS, SLOP, min(self.lexicon.entry(w).idf for w in pair)) for pair in pairs]
+
+    def wholes(self, text: str, idf: float) -> list[Whole]:
+        form, scale = whole(text), max(idf, 1.0)
+        found = [Whole(field, form, worth * scale * self.weights.get(field, 0)) for field, worth in WHOLE.items()]
+        for field, worth in WHOLE_ALIAS.items():
+            found.append(Whole(field, ALIAS + form, worth * scale * self.weights.get(field, 0)))
+        return [node for node in found if form and node.boost]
+
+    def idf(self, word: Compound) -> float:
+        """A compound is as rare as its joined form, and at least as rare as its rarest part."""
+        rarest = max(self.lexicon.entry(part).idf for part in word.parts)
+        if len(word.parts) == 1 or not word.joined:
+            return rarest
+        together = sum(self.lexicon.entry(part).idf for part in word.parts)
+        return max(rarest, min(self.lexicon.entry(word.joined).idf, together))
+
+
+def any_of(nodes: Iterable[Node], tie: float = 1.0) -> Node:
+    """Like `all_of`, it leaves out what cannot match, so the engine is not asked for it."""
+    kept = tuple(node for node in nodes if node is not NOTHING)
+    if len(kept) > 1:
+        return AnyOf(kept, tie=tie)
+    return kept[0] if kept else NOTHING
+
+
+def all_of(nodes: Sequence[Node], without: Iterable[Node] = (), bonus: Iterable[Node] = ()) -> Node:
+    if any(node is NOTHING for node in nodes):
+        return NOTHING
+    without = tuple(node for node in without if node is not NOTHING)
+    bonus = tuple(node for node in bonus if node is not NOTHING)
+    return nodes[0] if len(nodes) == 1 and not (without or bonus) else AllOf(tuple(nodes), without, bonus)

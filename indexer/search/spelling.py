@@ -1,0 +1,83 @@
+"""Mends misspelt words from the index's own vocabulary."""
+
+import re
+import string
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from indexer.search.lexicon import Lexicon
+from indexer.search.syntax import Clause
+from indexer.text.analysis import compounds
+
+SHORTEST = 4  # a shorter word is one slip away from too many others
+TWO_SLIPS_FROM = 8
+_LONGEST = 32
+_MOST_WORDS = 6  # corrected in one query
+_MOST_TRIED = 5  # candidates of one kind, each tried beside the other words
+
+_CODE = re.compile(r"[\d_]|\w(?:[.\\#+]|::)+\w")
+_LETTERS = re.compile(r"(?:[^\W\d_]|[\u0300-\u036f])+")
+_ALPHABETS = (string.ascii_lowercase, "абвгдежзийклмнопрстуфхцчшщыэюяієґ", "αβγδεζηθικλμνξοπρστυφχψω")
+
+
+class Typo(NamedTuple):
+    word: str  # folded
+    start: int
+    end: int
+
+
+def typos(clauses: Sequence[Clause], lexicon: Lexicon) -> list[Typo]:
+    """The words that nothing holds, apart from codes and phrases."""
+    found = []
+    for clause in clauses:
+        if not clause.plain or _CODE.search(clause.text):
+            continue
+        if all(not word.joined or lexicon.seen(word.joined) for word in compounds(clause.text)):
+            continue
+        for match in _LETTERS.finditer(clause.text):
+            words = compounds(match[0])
+            word = words[0].joined if len(words) == 1 else ""
+            if SHORTEST <= len(word) <= _LONGEST and not lexicon.seen(word):
+                found.append(Typo(word, clause.start + match.start(), clause.start + match.end()))
+    return found[:_MOST_WORDS]
+
+
+def correct(query: str, found: Sequence[Typo], lexicon: Lexicon, fits: Callable[[str], bool] | None) -> str:
+    """The query with its typos mended. `fits` says whether a word has hits together with the sound words."""
+    for typo in reversed(found):
+        if word := _best(typo.word, lexicon, fits):
+            query = query[: typo.start] + word + query[typo.end :]
+    return query
+
+
+def _best(typo: str, lexicon: Lexicon, fits: Callable[[str], bool] | None) -> str:
+    fallback = ""
+    for kind in _candidates(typo, lexicon):
+        for word in islice(filter(lexicon.seen, kind), _MOST_TRIED):
+            if fits is None or fits(word):
+                return word
+            fallback = fallback or word
+    return fallback
+
+
+def _candidates(typo: str, lexicon: Lexicon) -> Iterator[list[str]]:
+    """One slip after the first letter, then one in it, then two. Within each, the most common word first."""
+    from rapidfuzz import process  # slow to import, and most searches have no typo
+    from rapidfuzz.distance import OSA
+
+    words, records = lexicon.listing(typo[0], lexicon.prose)
+    reach = 2 if len(typo) >= TWO_SLIPS_FROM else 1
+    near = process.extract(typo, words, scorer=OSA.distance, score_cutoff=reach, limit=None)
+    near.sort(key=lambda match: (-records[match[0]], match[0]))
+    yield [word for word, slips, _ in near if slips == 1]
+    others = lexicon.existing(_first_letter_slips(typo), lexicon.prose)
+    yield sorted(others, key=lambda word: (-others[word], word))
+    yield [word for word, slips, _ in near if slips == 2]
+
+
+def _first_letter_slips(typo: str) -> set[str]:
+    letters = next((alphabet for alphabet in _ALPHABETS if typo[1] in alphabet), typo)
+    slips = {typo[1:], typo[1] + typo[0] + typo[2:]}
+    slips.update(letter + rest for letter in letters for rest in (typo, typo[1:]))
+    return {word for word in slips if word[0] != typo[0] and len(word) >= SHORTEST}

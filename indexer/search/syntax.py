@@ -1,0 +1,59 @@
+"""Reads what a visitor types: words, "phrases", -exclusions and field:value. Anything else is just words."""
+
+import re
+from collections.abc import Container
+from typing import NamedTuple
+
+from indexer.model.errors import UsageError
+from indexer.settings.search import SearchSettings
+
+_QUOTES = '"“”„«»＂'
+_CLAUSE = re.compile(
+    rf"(?P<minus>(?<!\S)-(?![-\s\d]))?(?:(?P<field>[^\W\d][\w.-]*):(?=[^\s:]))?"
+    rf"(?:[{_QUOTES}](?P<quoted>[^{_QUOTES}]*)[{_QUOTES}]|(?P<bare>\S+))"
+)
+
+
+class Clause(NamedTuple):
+    text: str  # without the minus, the field and the quotes
+    start: int  # where `text` starts in the query
+    field: str = ""
+    quoted: bool = False
+    excluded: bool = False
+
+    @property
+    def plain(self) -> bool:
+        return not (self.field or self.quoted or self.excluded)
+
+
+def parse(query: str, fields: Container[str]) -> list[Clause]:
+    """A quote opens a phrase only at the start of a word, so `24" monitor` is two words."""
+    clauses = []
+    for match in _CLAUSE.finditer(query):
+        group = "bare" if match["quoted"] is None else "quoted"
+        field = match["field"] or ""
+        if field not in fields and field.lower() in fields:
+            field = field.lower()
+        start = match.start(group)
+        if field and field not in fields:
+            field, start = "", match.start("field")
+        clauses.append(
+            Clause(query[start : match.end(group)], start, field, group == "quoted", bool(match["minus"]))
+        )
+    return clauses
+
+
+def within_length(text: str, what: str, settings: SearchSettings) -> str:
+    """The text, with any lone surrogates replaced: they cannot be encoded for an engine or a reply."""
+    if len(text) > settings.max_query_length:
+        limit = settings.max_query_length
+        raise UsageError(f"{what} has {len(text):,} characters; the limit is {limit:,} (search.max_query_length)")
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def within_limits(query: str, settings: SearchSettings) -> str:
+    query = within_length(query, "the query", settings)
+    if (words := len(query.split())) > settings.max_query_words:
+        limit = settings.max_query_words
+        raise UsageError(f"the query has {words} words; the limit is {limit} (search.max_query_words)")
+    return query

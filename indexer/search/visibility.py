@@ -1,0 +1,57 @@
+"""What one kind of caller may see of a core. Every route to the index passes through here."""
+
+from collections.abc import Mapping
+
+from crawler.config import nearest
+from indexer.model.errors import UsageError
+from indexer.model.query import Boosts
+from indexer.model.record import Value
+from indexer.model.result import Access
+from indexer.model.schema import NUMBERS, Edition, Field
+from indexer.settings.search import OTHER_WEIGHT, WEIGHTS, SearchSettings
+
+
+class Visible:
+    def __init__(self, edition: Edition, settings: SearchSettings, access: Access) -> None:
+        schema = edition.schema()
+        self._everything = access.private_fields
+        self.fields = {name: field for name, field in schema.items() if field.public or access.private_fields}
+        self.hidden_sources = () if access.private_sources else edition.private_sources
+
+        weights = WEIGHTS | {name: OTHER_WEIGHT for name, field in self.fields.items() if field.searchable}
+        if "sku" in schema and "sku" not in self.fields:
+            del weights["codes"]
+        self.text_fields = frozenset(weights)
+        self.weights = {name: weight for name in weights if (weight := settings.weights.get(name, weights[name]))}
+
+        boosted = {
+            name: weight
+            for name, weight in settings.field_boosts.items()
+            if name in schema and schema[name].type in NUMBERS
+        }
+        self.boosts = Boosts(tuple(settings.source_boosts.items()), tuple(boosted.items()))
+        # A private value could be worked out from a score that it multiplies.
+        self.scores = all(name in self.fields for name in boosted)
+
+    def field(self, name: str, use: str) -> Field:
+        """A field to filter, facet or sort by. A private one gets the same answer as one that does not exist."""
+        field = self.fields.get(name)
+        if field is None:
+            raise UsageError(f'cannot {use} "{name[:80]}": no such field{nearest(name[:80], self.fields)}')
+        if field.type == "text":
+            raise UsageError(f'cannot {use} "{name}": it is free text; search it with {name}:word')
+        return field
+
+    def split(self, text: str) -> tuple[str, str | None]:
+        """`field:value` in two, minding colons in a field's name. The value is None without a colon."""
+        if text in self.fields:
+            return text, None
+        name, colon, value = text.partition(":")
+        if name not in self.fields:
+            longer = next((known for known in self.fields if text.startswith(known + ":")), None)
+            if longer:
+                return longer, text[len(longer) + 1 :]
+        return name.strip(), value if colon else None
+
+    def shown(self, fields: Mapping[str, Value]) -> dict[str, Value]:
+        return {name: value for name, value in fields.items() if self._everything or name in self.fields}
