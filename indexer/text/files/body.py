@@ -18,8 +18,9 @@ from indexer.text.values import (
 
 # What authoring programs put in a file's title when its author did not.
 _PLACEHOLDER = re.compile(
-    r"(untitled|unknown|unnamed|title|document|presentation|slide|book|layout|(word|powerpoint) \w+)[ -]?(document)?\d*"
-    r"|microsoft (word|powerpoint|excel) - .*|.*\.(docx?|pdf|pptx?|xlsx?|indd|qx[dp]|dvi|tex|rtf|odt|ai|e?ps|cdr)|\W*",
+    r"(untitled|unknown|unnamed|title|document|presentation|slide|book|layout)[ -]?(document)?\d*"
+    r"|(word|powerpoint)[ -](document|presentation)|microsoft (word|powerpoint|excel) - .*"
+    r"|.*\.(docx?|pdf|pptx?|xlsx?|indd|qx[dp]|dvi|tex|rtf|odt|e?ps|cdr)|\W*",
     re.IGNORECASE,
 )
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff\ufffe\uffff]")

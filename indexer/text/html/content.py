@@ -1,21 +1,24 @@
 """Decides which lines of a page are its own content. When in doubt, a line is kept."""
 
 from bisect import bisect_left
+from functools import cached_property
 
 from selectolax.lexbor import LexborNode
 
 from indexer.text.html.layout import HEADINGS, Block, Layout, Totals
-from indexer.text.html.names import Hint, hint_of
+from indexer.text.html.names import Hint, hints_in
 
-SHORT_LINE = 40  # characters: a line no longer than this may as well be a label as a sentence
-PARAGRAPH = 200  # characters: enough prose to be some page's whole content
-ARTICLE = 500  # characters of prose in one place, below which a page is not trimmed as an article
+# Sizes are in bytes of UTF-8, which weighs a Chinese sentence about as much as its translation.
+LABEL = 40  # a line no longer than this may as well be a label as a sentence
+PARAGRAPH = 200  # enough prose to be some page's whole content
+ARTICLE = 500  # with less prose than this in one place, a page is not trimmed as an article
 _STRUCTURED = frozenset({"pre", "td", "th", "dt", "dd"})
+_RUNNING_TEXT = _STRUCTURED | {"p", "ul", "ol", "li", "dl", "blockquote"}
 
 
 def main_landmark(body: LexborNode) -> LexborNode:
     """The element that the page marks as its main content, if that can be believed; otherwise the body."""
-    sizes = {node: len(node.text(strip=True)) for node in body.css('main, [role="main"]')[:8]}
+    sizes = {node: len(node.text(skip_empty=True)) for node in body.css('main, [role="main"]')[:8]}
     if not sizes:
         return body
     main = max(sizes, key=sizes.__getitem__)
@@ -41,8 +44,7 @@ def content_lines(layout: Layout, *, is_article: bool) -> bytearray:
         return page.kept
     if page.is_whole_body:
         page.drop_outer_links()
-    else:
-        page.restore_lone_lists()
+    page.restore_lone_lists()
     return page.kept
 
 
@@ -52,114 +54,127 @@ class _Page:
         self.root = layout.blocks[0]
         self.is_whole_body = self.root.tag == "body"
         self.kept = bytearray(b"\1") * len(layout.lines)
-        self.hints = [(block, hint) for block in layout.blocks[1:] if (hint := hint_of(block))]
+        self.hints = hints_in(layout.blocks[1:])
         self.titles = [block for block in layout.blocks if block.tag == "h1"]
+        if self.is_whole_body and len(self.titles) > 1 and self._is_logo(*self.titles[:2]):
+            self._drop([self.titles.pop(0)])
         self._title_lines = [block.start for block in self.titles]
-        self._own: set[int] | None = None
-        self._flows: set[int] | None = None
 
     def drop_furniture(self) -> None:
         # The surest go first, so that a long footer or comment thread does not outweigh the content afterwards.
         for stage in (range(Hint.HIDDEN, Hint.FURNITURE + 1), range(Hint.LINKS, Hint.HIDDEN)):
-            if suspects := [(block, hint) for block, hint in self.hints if hint in stage]:
+            if suspects := [(block, hint) for block, hint in self.hints if hint in stage and hint != Hint.DETAIL]:
                 prose = self._prose()
                 self._drop([block for block, hint in suspects if self._is_furniture(block, hint, prose)])
 
     def _is_furniture(self, block: Block, hint: Hint, prose: Totals) -> bool:
-        share = prose.of(block) / (prose.of(self.root) or 1)
-        has_title = self._has_title(block)
-        links = self.layout.link_share(block)
-        if has_title and (share > 0.5 or (hint < Hint.MASTHEAD and not self._is_logo(block))):
+        own = prose.of(block)
+        share, links = own / (prose.of(self.root) or 1), self.layout.link_share(block)
+        if self._has_title(block) and (share > 0.5 or (hint < Hint.MASTHEAD and len(self.titles) == 1)):
             return False  # a wrapper with a misleading name, or an element that was never closed
         match hint:
-            case Hint.FURNITURE:
-                return True
             case Hint.MASTHEAD:
-                return not self._in_content(block) and not (has_title and links < 0.2) and prose.of(block) < ARTICLE
+                return own < ARTICLE and self._is_masthead(block, prose)
             case Hint.COMMENTS:  # on a forum they are the content
                 return prose.before[block.start] >= PARAGRAPH
             case Hint.HIDDEN:
-                return share < 0.7 or prose.of(block) < PARAGRAPH
+                return share < 0.7 or own < PARAGRAPH
             case Hint.EXTRA:
-                return block.tag == "button" or (share < 0.4 and prose.of(block) < 2 * ARTICLE)
-            case Hint.BESIDE:
-                if links < 0.4 and self._among_paragraphs(block):
+                plain = links < 0.5 and self._quoted.of(block) > 0
+                return block.tag == "button" or not (plain or share > 0.4 or own > 2 * ARTICLE)
+            case Hint.FOOTER | Hint.BESIDE:
+                if links < 0.4 and (self._in_content(block) or self._among_paragraphs(block)):
                     return False
-                return share < 0.5 or links > 0.5 or prose.of(block) < PARAGRAPH
+                if hint == Hint.BESIDE and links < 0.2 and own > ARTICLE:
+                    return False
+                return share < 0.5 or links > 0.5 or own < PARAGRAPH
+            case Hint.NAVIGATION:
+                return share < 0.5 and (links > 0.5 or (links > 0 and own < PARAGRAPH))
             case Hint.LINKS:
-                return links > 0.5 and share < 0.5
-        return False
+                return share < 0.5 and links > 0.5
+        return True
+
+    def _is_masthead(self, block: Block, prose: Totals) -> bool:
+        """Whether a header is the site's, and not that of the content or of a card in it."""
+        if self._in_content(block):
+            return False
+        if self._has_title(block):
+            return self.layout.link_share(block) >= 0.2
+        return block.start < self.titles[0].start if self.titles else prose.before[block.start] < PARAGRAPH
 
     def trim_to_article(self) -> bool:
         """Keep the headline and the run of prose, without teasers and bylines. False if there is no such run."""
-        layout, prose = self.layout, self._prose()
-        total = prose.of(self.root)
-        details = [block for block, hint in self.hints if hint == Hint.DETAIL and not self._has_title(block)]
-        if total < ARTICLE:
-            return False
-        before = self.kept[:]
-        self._drop([block for block in details if prose.of(block) < 0.3 * total])
-        core = self._core()
-        if self._prose().of(core) < ARTICLE:
+        prose, before = self._prose(), self.kept[:]
+        small = 0.3 * prose.of(self.root)
+        self._drop(
+            [block for block, hint in self.hints if prose.of(block) < small and self._is_detail(block, hint)]
+        )
+        core, prose = self._core(), self._prose()
+        if prose.of(core) < max(ARTICLE, 0.4 * prose.of(self.root)):
             self.kept = before
             return False
-        title = self._title_of(core)
+        layout, title = self.layout, self._title_of(core)
         lead = title.end if title else core.start
-        for line, text in enumerate(layout.lines):
-            if not core.start <= line < core.end:
-                is_title = title is not None and title.start <= line < title.end
-                is_lead = lead <= line < core.start and len(text) - 2 * layout.linked[line] > 2 * SHORT_LINE
-                if not (is_title or is_lead or layout.owners[line].tag in _STRUCTURED):
-                    self.kept[line] = 0
+        for line in (*range(core.start), *range(core.end, self.root.end)):
+            own = layout.sizes[line] - 2 * layout.linked[line]
+            is_title = title is not None and title.start <= line < title.end
+            is_lead = lead <= line < core.start and own > 2 * LABEL
+            if not (is_title or is_lead or (own > 0 and layout.owners[line].tag in _STRUCTURED)):
+                self.kept[line] = 0
         return True
+
+    def _is_detail(self, block: Block, hint: Hint) -> bool:
+        if self._has_title(block) or self._quoted.of(block):
+            return False
+        return hint in (Hint.DETAIL, Hint.FOOTER) or (hint == Hint.BESIDE and not self._among_paragraphs(block))
 
     def drop_outer_links(self) -> None:
         """Drop lists of links that lie outside the block that holds both the title and the prose."""
         frame = self._core()
-        title = self._title_of(frame) or next((b for b in self._kept_blocks() if b.tag in HEADINGS), None)
-        if self._prose().of(frame) < 2 * SHORT_LINE:
+        if self._prose().of(frame) < 2 * LABEL:
             return
+        headings = (block for block in self.layout.blocks if block.tag in HEADINGS and self.kept[block.start])
+        title = self._title_of(frame) or next(headings, None)
         while title and frame.parent and not frame.holds(title):
             frame = frame.parent
-        first = min(frame.start, title.start) if title else frame.start
-        if title and frame is self.root:
-            first = title.start
-        elif not title and frame.parent and frame.tag == "p":
-            frame = frame.parent
-        outside = (b for b in self.layout.blocks if b.end <= first or b.start >= frame.end)
-        menus = [b for b in outside if self.layout.link_share(b) > 0.7 and not self._has_title(b)]
+        first = title.start if title and frame is self.root else frame.start
+        outside = (block for block in self.layout.blocks if block.end <= first or block.start >= frame.end)
+        menus = [block for block in outside if self.layout.link_share(block) > 0.7 and not self._has_title(block)]
         self._drop(menus)
 
     def restore_lone_lists(self) -> None:
         """A table of contents is the content of a page whose main part holds nothing else."""
-        lines = zip(self.kept, self.layout.lines, self.layout.owners, strict=True)
-        if not any(kept and owner.tag not in HEADINGS for kept, _, owner in lines):
-            for block, hint in self.hints:
-                if hint == Hint.LINKS or block.tag == "nav":
-                    self.kept[block.start : block.end] = b"\1" * (block.end - block.start)
+        if any(
+            kept and owner.tag not in HEADINGS for kept, owner in zip(self.kept, self.layout.owners, strict=True)
+        ):
+            return
+        done = self.kept.find(1) if self.is_whole_body else 0  # with no main part, only what follows a heading
+        for block, hint in self.hints if done >= 0 else ():
+            if block.start >= done and (hint in (Hint.LINKS, Hint.NAVIGATION) or block.tag == "nav"):
+                self.kept[block.start : block.end] = b"\1" * (block.end - block.start)
+            if block.start >= done:
+                done = block.end
 
     def _prose(self) -> Totals:
-        """The characters in sentences: those past a label's length, outside links."""
-        lines = zip(self.kept, self.layout.lines, self.layout.linked, strict=True)
-        return Totals(
-            [own if kept and (own := len(text) - linked) > SHORT_LINE else 0 for kept, text, linked in lines]
-        )
+        """The text in sentences: in lines that are longer than a label, and outside links."""
+        lines = zip(self.kept, self.layout.sizes, self.layout.linked, strict=True)
+        return Totals([size - linked if kept and size - linked > LABEL else 0 for kept, size, linked in lines])
+
+    @cached_property
+    def _quoted(self) -> Totals:
+        """Lines of code, table headings and quotations, which furniture does not have."""
+        sure = ("pre", "th", "blockquote")
+        return Totals([o.tag in sure or bool(o.parent and o.parent.tag in sure) for o in self.layout.owners])
 
     def _core(self) -> Block:
-        """The block in which prose most outweighs links and labels."""
+        """The container in which prose most outweighs links and labels."""
         layout = self.layout
-        worth = Totals(
-            [
-                _worth(len(text), linked, owner.tag) if kept else 0
-                for kept, text, linked, owner in zip(
-                    self.kept, layout.lines, layout.linked, layout.owners, strict=True
-                )
-            ]
-        )
-        return max(reversed(layout.blocks), key=worth.of)
-
-    def _kept_blocks(self) -> list[Block]:
-        return [block for block in self.layout.blocks if self.kept[block.start]]
+        lines = zip(self.kept, layout.sizes, layout.linked, layout.owners, strict=True)
+        worth = Totals([_worth(size, linked, owner.tag) if kept else 0 for kept, size, linked, owner in lines])
+        core = max(reversed(layout.blocks), key=worth.of)
+        while core.parent and core.tag in _RUNNING_TEXT and core.tag != "td":
+            core = core.parent
+        return core
 
     def _title_of(self, core: Block) -> Block | None:
         """The last h1 before the core, unless the core has its own."""
@@ -169,29 +184,33 @@ class _Page:
     def _has_title(self, block: Block) -> bool:
         return bisect_left(self._title_lines, block.start) < bisect_left(self._title_lines, block.end)
 
-    def _is_logo(self, block: Block) -> bool:
-        """Whether the h1 in this block is a link, or only one of several."""
-        title = self.titles[bisect_left(self._title_lines, block.start)]
-        return len(self.titles) > 1 or self.layout.link_share(title) > 0.9
+    def _is_logo(self, first: Block, second: Block) -> bool:
+        """Whether the first h1 only links to another page, and the second one does not."""
+        share = self.layout.link_share
+        return share(first) > 0.9 > share(second) and not first.node.css_first('a[href^="#"]')
 
     def _in_content(self, block: Block) -> bool:
-        if self._own is None:
-            self._own = set()
-            for each in self.layout.blocks:
-                if each.tag in ("article", "section", "main") or id(each.parent) in self._own:
-                    self._own.add(id(each))
-        return not self.is_whole_body or id(block.parent) in self._own
+        return not self.is_whole_body or id(block.parent) in self._sectioned
+
+    @cached_property
+    def _sectioned(self) -> set[int]:
+        found: set[int] = set()
+        for block in self.layout.blocks:
+            if block.tag in ("article", "section", "main") or id(block.parent) in found:
+                found.add(id(block))
+        return found
 
     def _among_paragraphs(self, block: Block) -> bool:
-        """Whether its parent also holds running text or headings, as with a note or a boxed aside."""
-        if self._flows is None:
-            size = self.layout.size
-            self._flows = {
-                id(each.parent)
-                for each in self.layout.blocks
-                if each.tag in HEADINGS or (each.end - each.start == 1 and size.of(each) > 2 * SHORT_LINE)
-            }
-        return block.parent is not None and block.parent.tag != "body" and id(block.parent) in self._flows
+        """Whether it sits in running text, as a note or a boxed aside does."""
+        parent = block.parent
+        if parent is None or parent.tag == "body":
+            return False
+        return id(parent) in self._flows or (parent.node.attrs.get("class") or "").startswith(("sect", "chapter"))
+
+    @cached_property
+    def _flows(self) -> set[int]:
+        lines = zip(self.layout.sizes, self.layout.owners, strict=True)
+        return {id(owner.parent) for size, owner in lines if size > 2 * LABEL or owner.tag in HEADINGS}
 
     def _drop(self, blocks: list[Block]) -> None:
         done = 0
@@ -205,4 +224,4 @@ def _worth(size: int, linked: int, tag: str) -> int:
     own = size - linked
     if tag in _STRUCTURED:
         return own - linked
-    return own - (linked if linked > own else 0) - SHORT_LINE // 2
+    return own - (linked if linked > own else 0) - LABEL // 2

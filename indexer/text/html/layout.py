@@ -25,21 +25,20 @@ _INLINE, _BLOCK, _NO_TEXT, _RAISED = range(4)
 
 # HTML parsing never leaves a NUL in text, so no page can forge a block's mark.
 _OPEN, _CLOSE, _LINK = b"\0(", b"\0 ", "\x01"
+_TOUCHING_LINKS = _LINK * 2  # two words, though no space parts them
 
 
-def _kinds_by_tag_id() -> dict[int, int]:
-    maker = LexborHTMLParser("")
-    inline = "a span code em strong b i img tbody kbd var".split()  # noqa: SIM905
-    kinds = {
-        **dict.fromkeys(inline, _INLINE),
-        **dict.fromkeys(_BLOCKS, _BLOCK),
-        **dict.fromkeys(_TEXTLESS - {"annotation"}, _NO_TEXT),  # lexbor has no fixed id for that one
-        "sup": _RAISED,
-    }
-    return {maker.create_node(tag).tag_id: kind for tag, kind in kinds.items()}
+def _tag_id(tag: str) -> int:
+    return _MAKER.create_node(tag).tag_id
 
 
-_KINDS = _kinds_by_tag_id()
+_MAKER = LexborHTMLParser("")
+_BLOCK_TAGS = {_tag_id(tag): tag for tag in _BLOCKS}
+_KINDS = {
+    **dict.fromkeys(map(_tag_id, ("a", "span", "code", "em", "strong", "b", "i", "img", "tbody")), _INLINE),
+    **dict.fromkeys(_BLOCK_TAGS, _BLOCK),
+    _tag_id("sup"): _RAISED,
+}
 
 
 class Block(msgspec.Struct, gc=False):
@@ -58,10 +57,11 @@ class Block(msgspec.Struct, gc=False):
 class Layout:
     def __init__(self, lines: list[str], linked: list[int], owners: list[Block], blocks: list[Block]) -> None:
         self.lines = lines
-        self.linked = linked  # for each line, how many of its characters are in links
+        self.linked = linked  # for each line, how many of its bytes are in links
         self.owners = owners  # for each line, the innermost block
         self.blocks = blocks  # those with text, in document order; the first is the root
-        self.size = Totals(list(map(len, lines)))
+        self.sizes = [len(line) if line.isascii() else len(line.encode()) for line in lines]
+        self.size = Totals(self.sizes)
         self.links = Totals(linked)
 
     def link_share(self, block: Block) -> float:
@@ -93,9 +93,9 @@ def lay_out(root: LexborNode) -> Layout:
     for piece in (" " + root.text()).split("\0"):
         if piece[0] == "(":
             node = following()
-            current = Block(node, node.tag or "", current, len(lines))
+            current = Block(node, tag := _BLOCK_TAGS.get(node.tag_id) or node.tag or "", current, len(lines))
             blocks.append(current)
-            if current.tag == "pre" and not preformatted:
+            if tag == "pre" and not preformatted:
                 preformatted = current
             piece = piece[1:]
         elif current is not top:
@@ -105,16 +105,17 @@ def lay_out(root: LexborNode) -> Layout:
             current = current.parent or top
         if not piece or piece.isspace():
             continue
+        in_links = ""
         if _LINK in piece:
-            parts = piece.replace(_LINK * 2, f"{_LINK} {_LINK}").split(_LINK)  # links that touch are two words
-            in_links = len(" ".join("".join(parts[not in_link :: 2]).split()))
+            parts = piece.replace(_TOUCHING_LINKS, f"{_LINK} {_LINK}").split(_LINK)
+            in_links = " ".join("".join(parts[not in_link :: 2]).split())
             in_link ^= len(parts) % 2 == 0
             piece = "".join(parts)
-        else:
-            in_links = len(piece) if in_link else 0
+        elif in_link:
+            in_links = piece = " ".join(piece.split())
         if line := _code(piece) if preformatted else " ".join(piece.split()):
             lines.append(line)
-            linked.append(min(in_links, len(line)) if in_links else 0)
+            linked.append(len(in_links.encode()) if in_links else 0)
             owners.append(current)
     top.end = len(lines)
     return Layout(lines, linked, owners, [top, *(block for block in blocks[1:] if block.start < block.end)])

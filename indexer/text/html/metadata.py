@@ -45,24 +45,25 @@ def best_title(title: str, heading: str, stated: Statements) -> str:
     for own in (heading, shared):
         if own and own != site and title.startswith(own) and re.match(_SEPARATOR, title[len(own) :]):
             title = own
-    if site and title.endswith(site):
-        title = (
-            re.sub(f"{_SEPARATOR}$", "", rest)
-            if re.search(f".{_SEPARATOR}$", rest := title[: -len(site)])
-            else title
-        )
-    elif site and title.startswith(site) and (gap := re.match(f"{_SEPARATOR}(?=.)", title[len(site) :])):
-        title = title[len(site) + gap.end() :]
-    return title[:LONGEST_TITLE]
+    return _without(site, title)[:LONGEST_TITLE]
 
 
-def is_article(tree: LexborHTMLParser, stated: Statements) -> bool:
+def _without(site: str, title: str) -> str:
+    if site and title.endswith(site) and (gap := re.search(f"(?<=.){_SEPARATOR}$", title[: -len(site)])):
+        return title[: gap.start()]
+    if site and title.startswith(site) and (gap := re.match(f"{_SEPARATOR}(?=.)", title[len(site) :])):
+        return title[len(site) + gap.end() :]
+    return title
+
+
+def is_article(stated: Statements) -> bool:
     """Whether it is a news story or a blog post, whose text is one run of prose."""
     if stated.of_type("Product", "ProductGroup", "TechArticle", "FAQPage", "Recipe", "HowTo"):
         return False
-    if stated.of_type(*_ARTICLES) or stated.meta("og:type").lower() == "article":
+    if stated.of_type(*_ARTICLES) or stated.meta("article:published_time") or stated.microdata("articleBody"):
         return True
-    return bool(stated.meta("article:published_time") or tree.css_first('[itemprop="articleBody"]'))
+    # Some publishing tools give every page this og:type, and tell the articles apart only in JSON-LD.
+    return stated.meta("og:type").lower() == "article" and not stated.of_type("Page")
 
 
 def language_of(tree: LexborHTMLParser, stated: Statements) -> str:
@@ -140,14 +141,13 @@ def _skus(tree: LexborHTMLParser, stated: Statements) -> list[str]:
     paths = ("sku", "productGroupID", "offers.sku", "offers.offers.sku", "hasVariant.sku")
     if found := [sku for path in paths for sku in values_at(products, path)]:
         return found
-    marked = {one_line(_stated_by(node)) for node in tree.css('[itemprop="sku"]')[:20]} - {""}
-    if len(marked) == 1 or len(tree.css('[itemtype$="/Product"]') if marked else ()) == 1:
-        return sorted(marked)
+    marked = list(filter(None, (one_line(_stated_by(node)) for node in stated.microdata("sku")[:20])))
+    if marked and (len(set(marked)) == 1 or len(tree.css('[itemtype$="/Product"]')) == 1):
+        return marked
     return (
-        [sku]
-        if (sku := stated.meta("product:retailer_item_id", "product:sku", "og:sku"))
-        or (not marked and (sku := stated.meta("sku")))
-        else []
+        stated.metas("product:retailer_item_id")
+        or stated.metas("product:sku")
+        or ([] if marked else stated.metas("sku"))
     )
 
 

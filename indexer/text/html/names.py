@@ -12,18 +12,21 @@ class Hint(IntEnum):
 
     NONE = 0
     LINKS = 1  # furniture if it is mostly links: a restaurant's "menu" is not
-    DETAIL = 2  # around an article's text, such as its byline; content on any other page
-    BESIDE = 3  # beside the content, unless it sits among its paragraphs
-    EXTRA = 4  # advertising, sharing, signing up
-    HIDDEN = 5
-    COMMENTS = 6
-    MASTHEAD = 7  # the site's header, unless it is the content's own
-    FURNITURE = 8
+    NAVIGATION = 2
+    DETAIL = 3  # around an article's text, such as its byline; content on any other page
+    BESIDE = 4  # beside the content, unless it sits among its paragraphs
+    FOOTER = 5
+    EXTRA = 6  # advertising, sharing, signing up
+    HIDDEN = 7
+    COMMENTS = 8
+    MASTHEAD = 9  # the site's header, unless it is the content's own
+    FURNITURE = 10
 
 
 _BY_TAG = {
     **dict.fromkeys(("nav", "menu", "dialog", "search"), Hint.FURNITURE),
-    **dict.fromkeys(("aside", "footer"), Hint.BESIDE),
+    "aside": Hint.BESIDE,
+    "footer": Hint.FOOTER,
     **dict.fromkeys(("figcaption", "form", "label"), Hint.DETAIL),
     "header": Hint.MASTHEAD,
     "noscript": Hint.HIDDEN,
@@ -38,16 +41,17 @@ _BY_ROLE = {
 _BY_NAME = {
     Hint.FURNITURE: r"""(cookies?|gdpr|privacy|consent)\ ?(banner|bar|notice|consent|law|popup|message|warning|
         notification|dialog|modal|overlay|alert|info\ bar)|onetrust|cookiebot|cc\ (window|banner)|breadcrumbs?|
-        nav\ ?(header|footer)|^(site|page|global|main)?\ ?footer$|skip\ ?(links?|to|nav)""",
+        nav\ ?(header|footer)|^(site|global|main)\ ?footer$|skip\ ?(links?|to|nav)""",
     Hint.MASTHEAD: r"masthead|^(site|global|main|top)?\ ?header$|top\ ?bar",
     Hint.COMMENTS: r"comments|^comment|commentlist|disqus",
-    Hint.EXTRA: r"""ads?|advert\w*|adsense|sponsor(ed)?|newsletter|subscribe|subscription|sign\ ?up|share|sharing|
+    Hint.EXTRA: r"""ads?|advert\w*|adsense|sponsor(ed)?|newsletter|subscribe|sign\ ?up|share|sharing|
         sharedaddy|social|popup|modal|outbrain|taboola|paywall|^cookies?$|consent|gdpr|mini\ ?cart""",
-    Hint.BESIDE: r"\w*sidebar\w*|side\ bar|\w*footer|rail|aside",
+    Hint.FOOTER: r"\w*footer|colophon",
+    Hint.BESIDE: r"\w*sidebar\w*|side\ bar|rail|aside",
     Hint.DETAIL: r"""byline|author|bio|meta|dateline|date|timestamp|caption|credits?|copyright|promo\w*|widget|
         related\w*|recommend\w*|popular|trending|teaser|tags|gallery|slideshow|carousel|cta|disclaimer""",
-    Hint.LINKS: r"""\w*nav|nav(bar|igation|links?)|\w*menu|pagination|pager|toolbar|banner|related\w*|
-        recommend\w*|upsells?|cross\ ?sells?|switcher""",
+    Hint.NAVIGATION: r"\w*nav|nav(bar|igation|links?)|pagination|pager",
+    Hint.LINKS: r"\w*menu|toolbar|banner|upsells?|cross\ ?sells?|switcher",
 }
 _PATTERNS = [(hint, re.compile(rf"\b(?:{words})\b", re.VERBOSE)) for hint, words in _BY_NAME.items()]
 # These describe the layout or the topic, not the element: "has-sidebar", "tag-cookies".
@@ -56,21 +60,30 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NOT_SHOWN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _OPENS = re.compile(r"tab(?!le)|accordion|collaps|panel|answer|faq|toggle|spoiler|descr|detail|more", re.IGNORECASE)
 _DISCLOSES = ("aria-controls", "aria-expanded", "data-toggle", "data-bs-toggle")
+_CELLS = ("td", "th", "tr")
+_COLUMN_NAMES = (Hint.DETAIL, Hint.EXTRA, Hint.COMMENTS)  # in a table, "date" or "share" names data
 _NAMED_BY_TOPIC = HEADINGS | {"section", "dt", "dd", "dl", "pre", "tr", "li", "p"}
 
 
-def hint_of(block: Block) -> Hint:
-    attributes = block.node.attributes
-    tag = block.tag
-    hint = _BY_TAG.get(tag, Hint.NONE)
-    if tag == "button" and _is_question(block, attributes):
-        return Hint.NONE
-    if not attributes:
-        return hint
-    classes = attributes.get("class") or ""
-    if classes:
-        hint = max(hint, _hint_of_names(classes))
-    if len(attributes) == 1 and classes:
+def hints_in(blocks: list[Block]) -> list[tuple[Block, Hint]]:
+    """The blocks that may not be content, each with the strongest reason."""
+    return [
+        (block, hint)
+        for block in blocks
+        if ((attributes := block.node.attributes) or block.tag in _BY_TAG)
+        and (hint := _hint_of(block, attributes))
+        and not (block.tag in _CELLS and hint in _COLUMN_NAMES)
+    ]
+
+
+def _hint_of(block: Block, attributes: dict[str, str | None]) -> Hint:
+    tag, classes = block.tag, attributes.get("class") or ""
+    hint = _hint_of_names(classes)
+    if tag in _BY_TAG:
+        if tag == "button" and _is_question(block, attributes):
+            return Hint.NONE
+        hint = max(hint, _BY_TAG[tag])
+    if classes and len(attributes) == 1:
         return hint
     name, role = attributes.get("id") or "", attributes.get("role") or ""
     # A manual names each section after its heading, which may well be "Comments" or "Navigation".

@@ -14,7 +14,7 @@ from indexer.text.html.sections import sections_of
 from indexer.text.html.statements import Statements
 from indexer.text.values import iso_date, language_tag, one_line
 
-_FOR_SCREEN_READERS = ":is(a, span):is(.sr-only, .visually-hidden, .screen-reader-text, .skip-link, .headerlink)"
+_FOR_SCREEN_READERS = ".sr-only, .visually-hidden, .screen-reader-text, .skip-link"
 
 Part = tuple[Layout, bytearray]  # lines, and which of them are kept
 
@@ -50,7 +50,7 @@ def fragment_text(html: str) -> str:
 
 
 def _content(tree: LexborHTMLParser, stated: Statements, settings: ExtractSettings) -> list[Part]:
-    is_article = metadata.is_article(tree, stated)
+    is_article = metadata.is_article(stated)
     for selector in settings.drop:
         for node in tree.css(selector):
             if node.tag == "html":
@@ -65,7 +65,8 @@ def _content(tree: LexborHTMLParser, stated: Statements, settings: ExtractSettin
         return [(layout, bytearray(b"\1") * len(layout.lines)) for layout in layouts]
     root = main_landmark(body)
     for node in root.css(_FOR_SCREEN_READERS):
-        node.decompose(recursive=False)
+        if node.tag in ("a", "span", "label"):
+            node.decompose(recursive=False)
     layout = lay_out(root)
     return [(layout, content_lines(layout, is_article=is_article))] if layout.lines else []
 
@@ -107,6 +108,8 @@ def _language_of_content(parts: list[Part]) -> str:
     for layout, kept in parts[:1]:
         half = sum(map(len, compress(layout.lines, kept))) / 2
         for block in layout.blocks[:100]:
-            if layout.size.of(block) > half and (tag := block.node.attrs.get("lang")):
+            if layout.size.of(block) > half and (
+                tag := block.node.attrs.get("lang") or block.node.attrs.get("xml:lang")
+            ):
                 return language_tag(tag)
     return ""

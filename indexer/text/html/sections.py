@@ -9,25 +9,23 @@ from indexer.model.record import Section
 from indexer.text.html.layout import HEADINGS, Block, Layout
 from indexer.text.values import LONGEST_HEADING
 
+_LEADING = HEADINGS | {"dt"}
 _NEARBY = 6  # how many nodes inside, before or above a heading are searched for its anchor
 
 
 def sections_of(layout: Layout, kept: bytearray, offset: int = 0) -> list[Section]:
-    """One for each heading, and each definition term with an anchor. `offset` is where the lines start in the body."""
-    starts = list(
-        accumulate(
-            (len(line) + 1 if keep else 0 for line, keep in zip(layout.lines, kept, strict=True)), initial=offset
-        )
-    )
+    """One for each heading, and each definition term with an anchor. The lines start at `offset` in the body."""
+    lengths = [len(line) + 1 if keep else 0 for line, keep in zip(layout.lines, kept, strict=True)]
+    starts = list(accumulate(lengths, initial=offset))
     sections = []
     above: dict[str, str] = {}  # by tag, the anchors of the headings that the current one is under
     done = 0
-    for block in layout.blocks:
-        if (block.tag not in HEADINGS and block.tag != "dt") or block.start < done:
+    for block in [block for block in layout.blocks if block.tag in _LEADING]:
+        anchor = _own_anchor(block.node)
+        if block.start < done or (block.tag == "dt" and not anchor):
             continue
         lines = [line for line in range(block.start, min(block.end, block.start + _NEARBY)) if kept[line]]
-        anchor = _own_anchor(block.node)
-        if not lines or not (anchor or block.tag != "dt"):
+        if not lines:
             continue
         if block.tag != "dt":
             above = {tag: name for tag, name in above.items() if tag < block.tag}

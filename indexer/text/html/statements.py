@@ -1,11 +1,11 @@
-"""What a page states about itself in meta tags and JSON-LD."""
+"""What a page states about itself in meta tags, microdata and JSON-LD."""
 
 import html
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from indexer.text.values import one_line
 
@@ -21,6 +21,9 @@ class Statements:
                 for name in {attributes.get(key) for key in ("name", "property", "itemprop", "http-equiv")}:
                     if name:
                         self._metas.setdefault(name.strip().lower(), []).append(content)
+        self._marked: dict[str, list[LexborNode]] = {}
+        for node in tree.css("[itemprop]"):
+            self._marked.setdefault(node.attrs.get("itemprop") or "", []).append(node)
         self.things = [
             thing
             for script in tree.tags("script")
@@ -34,6 +37,9 @@ class Statements:
     def meta(self, *names: str) -> str:
         """The content of the first of these tags that the page has."""
         return next((self._metas[name][0] for name in names if name in self._metas), "")
+
+    def microdata(self, name: str) -> list[LexborNode]:
+        return self._marked.get(name, [])
 
     def of_type(self, *endings: str) -> list[Thing]:
         return [thing for thing in self.things if any(name.endswith(endings) for name in _types(thing))]
