@@ -1,7 +1,8 @@
 """What an engine is asked, and what it answers. Text here is already analysed into terms.
 
 The text fields are `title`, `headings` (the sections' headings and anchors), `body`, `codes` (the
-record's SKUs) and each searchable Field by its name. A product's text includes its variants' text.
+record's SKUs, which are their own stems) and each searchable Field by its name. A product's text includes
+its variants' text; their titles are among its headings.
 Engines apply no access rules: `search/` leaves out what a visitor may not use.
 """
 
@@ -17,6 +18,7 @@ class Term(msgspec.Struct, frozen=True):
     text: str
     stemmed: bool = False  # look among the field's stems, not its exact terms
     boost: float = 1.0
+    idf: float | None = None  # replaces the engine's own measure of the term's rarity
 
 
 class Phrase(msgspec.Struct, frozen=True):
@@ -26,10 +28,11 @@ class Phrase(msgspec.Struct, frozen=True):
     terms: tuple[str, ...]
     slop: int = 1
     boost: float = 1.0
+    idf: float | None = None  # if given, it scores as one Term of this rarity, by its own occurrences
 
 
 class Whole(msgspec.Struct, frozen=True):
-    """One value of `title`, `headings` or `codes` has this `analysis.whole` form. Scores `boost`."""
+    """One value of `title`, `headings` or `codes` has this form (see `document.wholes`). Scores `boost`."""
 
     field: str
     text: str
@@ -121,6 +124,9 @@ class Query(msgspec.Struct, frozen=True, kw_only=True):
     offset: int = 0
     limit: int = 10
     passage_terms: tuple[Term, ...] = ()  # body terms to choose each hit's passage by, weighed by boost
+    passage_length: int = 320  # at most, in characters; 0 asks for no passages
+    k1: float = 1.2  # BM25: how slowly repeats of a term stop counting
+    b: float = 0.75  # BM25: how much a long field is marked down
     whole_records: bool = False  # keep each hit's body and sections
     explain: bool = False
 
@@ -149,7 +155,7 @@ class Match(msgspec.Struct, frozen=True):
 
 
 class Bucket(msgspec.Struct, frozen=True):
-    value: Scalar
+    value: Scalar  # a date is ISO 8601 text in UTC; a string has its most common spelling
     count: int
 
 

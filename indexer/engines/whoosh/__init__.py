@@ -1,0 +1,1 @@
+"""The embedded engine: a Whoosh index, written and searched with NumPy."""

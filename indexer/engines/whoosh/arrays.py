@@ -1,0 +1,77 @@
+"""Operations on runs of array items, which both writing and searching are made of."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from itertools import count
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+Mask = NDArray[np.bool_]
+H = TypeVar("H", bound=Hashable)
+
+NOTHING: Array = np.zeros(0, np.int64)
+
+
+def bounds(lengths: Array | Iterable[int]) -> Array:
+    """Where each run starts, and then where the last one ends."""
+    sizes = lengths if isinstance(lengths, np.ndarray) else np.fromiter(lengths, np.int64)
+    edges = np.zeros(len(sizes) + 1, np.int64)
+    sizes.cumsum(out=edges[1:])
+    return edges
+
+
+def spread(starts: Array, lengths: Array, step: int = 1) -> Array:
+    """Every index of every run, in order: `lengths[i]` of them from `starts[i]`, `step` apart."""
+    edges = bounds(lengths) * step
+    indexes: Array = (starts - edges[:-1]).repeat(lengths)
+    indexes += np.arange(0, edges[-1], step)
+    return indexes
+
+
+def changes(items: Array) -> Mask:
+    """True where an item differs from the one before it."""
+    differs = np.ones(len(items), np.bool_)
+    np.not_equal(items[1:], items[:-1], out=differs[1:])
+    return differs
+
+
+def distinct(ordered: Array) -> Array:
+    return ordered.compress(changes(ordered))
+
+
+def mask_of(indexes: Array, size: int) -> Mask:
+    mask = np.zeros(size, np.bool_)
+    mask[indexes] = True
+    return mask
+
+
+def locate(ordered: Array, wanted: Array) -> tuple[Array, Mask]:
+    """For each wanted item, an index into `ordered`, and whether the item is there."""
+    if not len(ordered):
+        return np.zeros(len(wanted), np.int64), np.zeros(len(wanted), np.bool_)
+    places = np.minimum(ordered.searchsorted(wanted), len(ordered) - 1)
+    return places, ordered.take(places) == wanted
+
+
+def joined(parts: list[Array], dtype: DTypeLike = np.int64) -> Array:
+    return np.concatenate(parts, dtype=dtype, casting="unsafe") if parts else np.zeros(0, dtype)
+
+
+def narrowed(numbers: Array) -> Array:
+    """Natural numbers in the smallest type that holds them."""
+    return numbers.astype(np.min_scalar_type(int(numbers.max(initial=0))))
+
+
+def at_each_byte(buffer: Any, dtype: DTypeLike) -> Array:
+    """A view whose item `i` starts at byte `i`, to read or write many unaligned items in one step."""
+    return np.ndarray((max(0, len(buffer) - np.dtype(dtype).itemsize + 1),), dtype, buffer, 0, (1,))
+
+
+def numbered(items: Iterable[H]) -> tuple[list[H], Array]:
+    """The distinct items in order of appearance, and each item's index among them."""
+    numbers: dict[H, int] = defaultdict(count().__next__)
+    indexes = np.fromiter(map(numbers.__getitem__, items), np.int32)
+    return list(numbers), indexes

@@ -1,0 +1,175 @@
+"""One field's values over a whole generation, for filters, facets and sorting."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from indexer.engines.whoosh.arrays import Array, Mask, bounds, distinct, joined, mask_of, spread
+from indexer.engines.whoosh.generation import Generation
+from indexer.model.query import Filter, Range
+from indexer.model.record import PATH_SEPARATOR, Scalar
+from indexer.model.schema import FieldType
+from indexer.text import document
+
+
+class Entries:
+    """Distinct pairs of an owner (a document or a row) and a code (a value's rank), in order."""
+
+    def __init__(self, owners: Array, codes: Array, size: int) -> None:
+        keys = owners.astype(np.int64) << 32 | codes
+        if not np.all(keys[1:] > keys[:-1]):
+            keys = distinct(np.sort(keys))
+        self.size = size
+        self.owners = (keys >> 32).astype(np.int32)
+        self.codes = keys.astype(np.int32)
+        self._counts = np.bincount(self.owners, minlength=size).astype(np.int32)
+        self._single = self._counts.max(initial=0) <= 1
+        if self._single:  # the usual case: each owner's code, or -1
+            self._index = np.full(size, -1, np.int32)
+            self._index[self.owners] = self.codes
+        else:  # where each owner's entries start
+            self._index = bounds(self._counts).astype(np.int32)
+        self.nbytes = self.owners.nbytes * 2 + self._index.nbytes * 2
+
+    def having(self, wanted: Mask) -> Mask:
+        """For each owner, whether it has one of the wanted codes."""
+        if self._single:
+            return np.append(wanted, False).take(self._index)
+        return mask_of(self.owners.compress(wanted.take(self.codes)), self.size)
+
+    def of(self, owners: Array) -> tuple[Array, Array]:
+        """The entries of these ascending owners."""
+        if len(owners) == self.size:
+            return self.owners, self.codes
+        if self._single:
+            codes = self._index.take(owners)
+            if len(self.owners) == self.size:
+                return owners, codes
+            present = codes >= 0
+            return owners.compress(present), codes.compress(present)
+        entries = spread(self._index.take(owners), self._counts.take(owners))
+        return self.owners.take(entries), self.codes.take(entries)
+
+
+@dataclass(frozen=True)
+class Column:
+    """Holds only what live documents have, so that it is the same however the index came to be."""
+
+    kind: FieldType
+    numbers: Array  # for a type that is indexed as numbers: the distinct values, ascending
+    words: Sequence[str]  # for the others: their distinct caseless forms, ascending
+    spellings: Sequence[str]  # and how each is most often written
+    by_document: Entries
+    by_row: Entries | None  # only if some variant has a value of its own
+
+    @property
+    def size(self) -> int:
+        return len(self.numbers) + len(self.words)
+
+    @property
+    def nbytes(self) -> int:
+        rows = self.by_row.nbytes if self.by_row else 0
+        return self.numbers.nbytes + 150 * len(self.words) + self.by_document.nbytes + rows
+
+    def value(self, code: int) -> Scalar:
+        return self.spellings[code] if self.words else document.from_number(float(self.numbers[code]), self.kind)
+
+    def accepted(self, rule: Filter) -> Mask:
+        """For each code, whether the filter accepts it."""
+        wanted = np.full(self.size, not rule.values and not rule.ranges)
+        for value in rule.values:
+            wanted[self._equal_to(value)] = True
+        for span in rule.ranges:
+            wanted[self.within(span)] = True
+        return wanted
+
+    def _equal_to(self, value: Scalar) -> slice:
+        if self.words:
+            word = document.caseless(value)
+            code = bisect_left(self.words, word)
+            return slice(code, code + (code < len(self.words) and self.words[code] == word))
+        number = document.as_number(value, self.kind)
+        return slice(0) if number is None else self.within(Range(number, number))
+
+    def within(self, span: Range) -> slice:
+        low = -math.inf if span.low is None else span.low
+        high = math.inf if span.high is None else span.high
+        return slice(
+            int(self.numbers.searchsorted(low, "left" if span.include_low else "right")),
+            int(self.numbers.searchsorted(high, "right" if span.include_high else "left")),
+        )
+
+    @cached_property
+    def children(self) -> dict[str, list[int]]:
+        """The codes one level below each caseless path."""
+        found: dict[str, list[int]] = {}
+        for code, path in enumerate(self.words):
+            found.setdefault(path.rpartition(PATH_SEPARATOR)[0], []).append(code)
+        return found
+
+
+def column(generation: Generation, field: str) -> Column:
+    """A field that the schema lacks, or that is only text, has no values."""
+    return generation.cache.get(("column", field), _read_column, generation, field)
+
+
+def _read_column(generation: Generation, field: str) -> Column:
+    kind = generation.schema[field].type if field in generation.schema else "string"
+    wordy = kind in document.WORDY_TYPES
+    read = [s.words(f"values {field}") if wordy else s.array(f"values {field}") for s in generation.segments]
+    code_bases = bounds(map(len, read))
+    documents, document_codes = _live_entries(generation, field, "record", code_bases)
+    rows, row_codes = _live_entries(generation, field, "row", code_bases)
+    uses = np.bincount(np.concatenate([document_codes, row_codes]), minlength=code_bases[-1])
+
+    numbers, words, spellings = np.zeros(0), list[str](), list[str]()
+    if wordy:
+        words, spellings, ranks = _rank_words([word for part in read for word in part], uses)
+    else:
+        found = joined([np.asarray(part) for part in read], np.float64)
+        numbers = distinct(np.sort(found.compress(uses > 0)))
+        ranks = numbers.searchsorted(found)
+    document_codes, row_codes = ranks.take(document_codes), ranks.take(row_codes)
+
+    by_row = None
+    if len(rows):
+        sizes = generation.row_counts.take(documents)
+        every_row = joined([spread(generation.row_edges.take(documents), sizes), rows])
+        by_row = Entries(every_row, joined([document_codes.repeat(sizes), row_codes]), generation.row_edges[-1])
+        documents = joined([documents, generation.row_documents.take(rows)])
+        document_codes = joined([document_codes, row_codes])
+    return Column(kind, numbers, words, spellings, Entries(documents, document_codes, generation.size), by_row)
+
+
+def _live_entries(generation: Generation, field: str, level: str, code_bases: Array) -> tuple[Array, Array]:
+    parts = [segment.array(f"{level} owners {field}") for segment in generation.segments]
+    sizes = np.fromiter(map(len, parts), np.int64)
+    owners = joined(parts)
+    if not len(owners):
+        return owners, owners
+    bases = np.array(generation.bases[:-1])
+    owners += (generation.row_edges.take(bases) if level == "row" else bases).repeat(sizes)
+    codes = joined([segment.array(f"{level} codes {field}") for segment in generation.segments])
+    codes += code_bases[:-1].repeat(sizes)
+    if generation.edition.records == generation.size:
+        return owners, codes
+    live = generation.live.take(generation.row_documents.take(owners) if level == "row" else owners)
+    return owners.compress(live), codes.compress(live)
+
+
+def _rank_words(found: list[str], uses: Array) -> tuple[list[str], list[str], Array]:
+    """The distinct caseless forms in order, the most used spelling of each, and the rank of each word found."""
+    totals: dict[str, int] = {}
+    for word, count in zip(found, uses.tolist(), strict=True):
+        if count:
+            totals[word] = totals.get(word, 0) + count
+    usual: dict[str, str] = {}
+    for word in sorted(sorted(totals), key=totals.__getitem__, reverse=True):
+        usual.setdefault(word.casefold(), word)
+    words = sorted(usual)
+    ranks = {word: rank for rank, word in enumerate(words)}
+    return words, [usual[word] for word in words], np.array([ranks.get(w.casefold(), 0) for w in found], np.int64)

@@ -1,0 +1,74 @@
+"""Writes a segment's one file: Whoosh's compound format, with Sitedex's arrays between Whoosh's files."""
+
+import os
+import pickle
+import struct
+from collections.abc import Iterable, Sequence
+from typing import BinaryIO
+
+import msgspec
+import numpy as np
+import zstandard
+
+from indexer.engines.whoosh.arrays import Array, bounds, narrowed
+from indexer.engines.whoosh.layout import PAGE, Contents, digests
+
+_HEAD = struct.Struct("!qi")  # where Whoosh's directory starts, and its size
+_ALIGNMENT = 8
+
+
+class Compound:
+    """Each `add_…` method has a counterpart in `segment.Segment` that reads what it wrote."""
+
+    def __init__(self, file: BinaryIO, prefix: str) -> None:
+        self._file = file
+        self._prefix = prefix
+        self._arrays: dict[str, tuple[str, int, int]] = {}
+        self._directory: dict[str, dict[str, int]] = {}
+        self._compress = zstandard.ZstdCompressor(1, write_checksum=True).compress
+        file.write(bytes(_HEAD.size))
+
+    def add(self, name: str, array: Array) -> None:
+        self._file.write(bytes(-self._file.tell() % _ALIGNMENT))
+        self._arrays[name] = (array.dtype.str, self._file.tell(), len(array))
+        self._file.write(np.ascontiguousarray(array).data)
+
+    def add_bytes(self, name: str, parts: Iterable[bytes | memoryview]) -> None:
+        start = self._file.tell()
+        self._file.writelines(parts)
+        self._arrays[name] = ("u1", start, self._file.tell() - start)
+
+    def add_items(self, name: str, items: Sequence[bytes]) -> None:
+        self.add(f"{name} edges", narrowed(bounds(map(len, items))))
+        self.add_bytes(name, [b"".join(items)])
+
+    def add_pages(self, name: str, content: str | bytes) -> None:
+        pages = (content[start : start + PAGE] for start in range(0, len(content), PAGE))
+        self.add_items(name, [self._compress(p.encode() if isinstance(p, str) else p) for p in pages])
+
+    def add_words(self, name: str, words: Sequence[str]) -> None:
+        self.add_bytes(name, [self._compress(msgspec.msgpack.encode(words))])
+
+    def add_lookup(self, name: str, items: Iterable[bytes], documents: Array) -> None:
+        hashes = digests(items)
+        order = hashes.argsort()
+        self.add(f"{name} digests", hashes.take(order))
+        self.add(f"{name} documents", narrowed(documents.take(order)))
+
+    def show_whoosh(self, name: str, extension: str) -> None:
+        """Make an array of bytes one of the segment's files, as Whoosh sees them."""
+        _, offset, size = self._arrays[name]
+        self._directory[self._prefix + extension] = {"offset": offset, "length": size, "modified": 0}
+
+    def finish(self, buckets: int) -> tuple[int, int]:
+        """Sync the file. Returns its size, and where its contents are listed."""
+        directory_at = self._file.tell()
+        self._file.write(pickle.dumps(self._directory, 2) + pickle.dumps({}, 2))
+        contents_at = self._file.tell()
+        self._file.write(msgspec.msgpack.encode(Contents(self._arrays, buckets)))
+        size = self._file.tell()
+        self._file.seek(0)
+        self._file.write(_HEAD.pack(directory_at, contents_at - directory_at))
+        self._file.flush()
+        os.fsync(self._file.fileno())
+        return size, contents_at

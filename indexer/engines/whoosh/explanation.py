@@ -1,0 +1,55 @@
+"""Says how a score came about, in parts that add up to it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from indexer.engines.whoosh.arrays import Array
+from indexer.engines.whoosh.evaluator import Evaluator
+from indexer.model.query import AllOf, AnyOf, Everything, Filter, Node, Phrase, ScorePart, Term, Whole
+
+
+def explain(evaluator: Evaluator, node: Node, documents: Array, factors: Array) -> list[tuple[ScorePart, ...]]:
+    """One explanation for each of the documents, whose scores were multiplied by `factors`."""
+    order = documents.argsort()
+    parts: list[list[ScorePart]] = [[] for _ in documents]
+    for leaf, values in _shares(evaluator, node, documents.take(order), np.ones(len(documents))):
+        for place in np.flatnonzero(values).tolist():
+            parts[order[place]].append(ScorePart(_describe(leaf), float(values[place])))
+    for found, factor in zip(parts, factors.tolist(), strict=True):
+        if found and factor != 1:
+            added = sum(part.value for part in found) * (factor - 1)
+            found.append(ScorePart(f"boosts by source and field (× {factor:.3g})", added))
+    return [tuple(found) for found in parts]
+
+
+def _shares(evaluator: Evaluator, node: Node, documents: Array, weights: Array) -> Iterator[tuple[Node, Array]]:
+    """What each leaf adds to each document's score."""
+    scores, present = evaluator.align(evaluator.evaluate(node, documents), documents)
+    weights = weights * present
+    if not weights.any():
+        return
+    if isinstance(node, AllOf):
+        for child in (*node.children, *node.bonus):
+            yield from _shares(evaluator, child, documents, weights)
+    elif isinstance(node, AnyOf):
+        each = [evaluator.align(evaluator.evaluate(child, documents), documents)[0] for child in node.children]
+        best = np.argmax(each, axis=0)
+        for place, child in enumerate(node.children):
+            yield from _shares(evaluator, child, documents, weights * np.where(best == place, 1, node.tie))
+    else:
+        yield node, scores * weights
+
+
+def _describe(leaf: Node) -> str:
+    match leaf:
+        case Term():
+            return f'{"stem" if leaf.stemmed else "word"} "{leaf.text}" in {leaf.field}'
+        case Phrase():
+            return f'{"phrase" if leaf.slop == 1 else "nearby words"} "{" ".join(leaf.terms)}" in {leaf.field}'
+        case Whole():
+            return f'"{leaf.text}" is a whole value of {leaf.field}'
+        case Filter():
+            return f"filter on {leaf.field}"
+        case Everything() | AnyOf() | AllOf():
+            return "match"

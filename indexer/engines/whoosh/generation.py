@@ -1,0 +1,78 @@
+"""A generation's segments as one run of documents and one of rows, so that a search need not loop over them."""
+
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+
+from indexer.engines.whoosh import layout
+from indexer.engines.whoosh.arrays import Array, Mask, bounds, joined, mask_of
+from indexer.engines.whoosh.cache import Cache
+from indexer.engines.whoosh.manifest import read_manifest
+from indexer.engines.whoosh.segment import Segment
+from indexer.model.record import Key
+from indexer.text.document import text_fields
+
+
+class Generation:
+    """Documents are numbered as Whoosh numbers them. Deleted ones keep their numbers."""
+
+    def __init__(self, directory: Path, cache_size: int) -> None:
+        manifest = read_manifest(directory)
+        self.edition = manifest.edition
+        self.schema = manifest.edition.schema()
+        self.segments = [Segment(directory, info) for info in manifest.segments]
+        self.bases = [0, *accumulate(info.records for info in manifest.segments)]
+        self.size = self.bases[-1]
+        self.cache = Cache(cache_size)
+        texts = text_fields(manifest.edition.fields)
+        numbers = layout.whoosh_fields(texts)
+        self.key_prefixes = {
+            (field, stemmed): numbers[layout.whoosh_name(field, stemmed)].to_bytes(2)
+            for field in texts
+            for stemmed in (False, True)
+        }
+
+    def placed(self) -> Iterable[tuple[Segment, int]]:
+        """Each segment, with the number of its first document."""
+        return zip(self.segments, self.bases, strict=False)
+
+    def home(self, document: int) -> tuple[Segment, int]:
+        """A document's segment, and its number there."""
+        index = bisect_right(self.bases, document) - 1
+        return self.segments[index], document - self.bases[index]
+
+    def key(self, document: int) -> bytes:
+        segment, number = self.home(document)
+        return segment.item("keys", number)
+
+    def lookup(self, name: str, item: bytes) -> Array:
+        digest = layout.digests([item])
+        return joined([found + base for s, base in self.placed() if len(found := s.lookup(name, digest))])
+
+    def documents_of(self, keys: Iterable[Key]) -> Array:
+        """Those of the records that exist, in the order given."""
+        found = joined([self.lookup("keys", layout.key_bytes(key)) for key in dict.fromkeys(keys)])
+        return found.compress(self.live.take(found))
+
+    @cached_property
+    def live(self) -> Mask:
+        deleted = [
+            s.info.deleted_documents().astype(np.int64) + base for s, base in self.placed() if s.info.deleted
+        ]
+        return ~mask_of(joined(deleted), self.size)
+
+    @cached_property
+    def row_counts(self) -> Array:
+        return joined([segment.array("rows") for segment in self.segments])
+
+    @cached_property
+    def row_edges(self) -> Array:
+        return bounds(self.row_counts)
+
+    @cached_property
+    def row_documents(self) -> Array:
+        return np.arange(self.size, dtype=np.int32).repeat(self.row_counts)

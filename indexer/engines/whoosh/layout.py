@@ -1,0 +1,79 @@
+"""The bytes of a segment file, as far as its writer and its reader must agree on them.
+
+A segment is a Whoosh compound file in the W3 codec. Its posting blocks are pickles, written so that all
+numbers of a list have the same opcode: stock Whoosh unpickles them, and NumPy reads them as strided arrays.
+"""
+
+import struct
+from collections.abc import Iterable
+from hashlib import blake2b
+from urllib.parse import quote
+
+import msgspec
+import numpy as np
+
+from indexer.engines.whoosh.arrays import Array
+from indexer.model.record import Key
+from indexer.text.document import OWN_TEXTS, UNSTEMMED
+
+FORMAT = 1  # raise it with any change to what is written: indexes are then rebuilt
+
+NUMBER_TYPES = {ord("K"): np.dtype("u1"), ord("M"): np.dtype("<u2"), ord("J"): np.dtype("<i4")}
+BYTES_TYPES = {ord("C"): np.dtype("u1"), ord("B"): np.dtype("<u4")}  # the opcode, and its length's type
+
+BLOCK_HEAD_SIZE = 34  # from the start of a term's block to its first document
+
+TABLE_HEAD = b"HSH3\x01" + bytes(8)  # 1 chooses CRC-32
+TABLE_BUCKETS = 256
+TABLE_BUCKET = struct.Struct("!qi")  # where its slots start, and how many there are
+TABLE_SLOT = struct.Struct("!Iq")  # a key's hash, and where its entry starts
+ENTRY_HEAD = np.dtype([("key_size", ">i4"), ("info_size", ">i4")])
+TERM_INFO = np.dtype(
+    [
+        ("inlined", "u1"),
+        ("weight", ">f4"),
+        ("documents", ">u4"),
+        ("shortest", "u1"),
+        ("longest", "u1"),
+        ("heaviest", ">f4"),
+        ("first", ">u4"),
+        ("last", ">u4"),
+        ("offset", ">i8"),
+        ("size", ">i4"),
+    ]
+)
+TERM_EXTENT = struct.Struct("!5xI14xq")  # `documents` and `offset` of a TERM_INFO
+
+# Whoosh keeps a field's length as one byte, an index into this table (`whoosh.util.numeric`).
+FIELD_LENGTHS = np.round((1.033 ** np.arange(256) - 1) * 27)
+
+PAGE = 8192  # stored text is compressed in pages of this many characters, and records of this many bytes
+LANDMARK = 4  # the body's offset is kept for one position in this many
+AUDIENCE = "body"  # the column of `document.audience`, under a reserved name that no typed field can have
+
+
+class Contents(msgspec.Struct, frozen=True):
+    """Where a segment's arrays are in its file. Whoosh's own files are among them."""
+
+    arrays: dict[str, tuple[str, int, int]]  # type, offset and count
+    buckets: int  # where the term table's directory starts, within the table
+
+
+def whoosh_name(field: str, stemmed: bool = False) -> str:
+    name = field if field in OWN_TEXTS else "field_" + quote(field, safe="")
+    return "stems_" + name if stemmed and field != UNSTEMMED else name
+
+
+def whoosh_fields(fields: Iterable[str]) -> dict[str, int]:
+    """The number of each Whoosh field. It starts each of the field's keys in the term table."""
+    names = dict.fromkeys(whoosh_name(field, stemmed) for field in fields for stemmed in (False, True))
+    return {name: number for number, name in enumerate(names)}
+
+
+def key_bytes(key: Key) -> bytes:
+    """Sorts as the key does."""
+    return "\0".join(key).encode(errors="replace")
+
+
+def digests(items: Iterable[bytes]) -> Array:
+    return np.frombuffer(b"".join([blake2b(item, digest_size=8).digest() for item in items]), "<u8")

@@ -1,0 +1,93 @@
+"""The file that says what a generation is made of. It is to Sitedex what the table of contents is to Whoosh."""
+
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import zstandard
+
+from indexer.engines.whoosh.arrays import Array
+from indexer.engines.whoosh.layout import FORMAT
+from indexer.model.errors import DamagedIndex, EngineUnavailable
+from indexer.model.schema import Edition
+
+INDEX_NAME = "MAIN"  # Whoosh's default
+MANIFEST = "manifest"
+STORED = ("source", "id", "type", "url", "title")
+REBUILD = "`sitedex index` rebuilds it from the stored records"
+
+
+class SegmentInfo(msgspec.Struct, frozen=True):
+    id: str
+    size: int  # of the file
+    contents: int  # where its `layout.Contents` start; they end with the file
+    records: int  # deleted ones too
+    weight: int  # the size of those records, uncompressed
+    lengths: dict[str, int]  # the number of terms in each text field
+    deleted: bytes = b""  # sorted document numbers, 4 bytes each
+
+    @property
+    def file_name(self) -> str:
+        return segment_prefix(self.id) + ".seg"
+
+    @property
+    def live(self) -> int:
+        return self.records - len(self.deleted) // 4
+
+    def deleted_documents(self) -> Array:
+        return np.frombuffer(self.deleted, "<u4")
+
+    def without(self, documents: Array) -> "SegmentInfo":
+        deleted = np.array(sorted({*self.deleted_documents().tolist(), *documents.tolist()}), "<u4")
+        return msgspec.structs.replace(self, deleted=deleted.tobytes())
+
+
+class Manifest(msgspec.Struct, frozen=True):
+    format: int
+    analysis: int
+    edition: Edition
+    segments: tuple[SegmentInfo, ...]
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+def segment_prefix(segment_id: str) -> str:
+    return f"{INDEX_NAME}_{segment_id}"
+
+
+def encode_manifest(manifest: Manifest) -> bytes:
+    return zstandard.ZstdCompressor(1, write_checksum=True).compress(msgspec.msgpack.encode(manifest))
+
+
+def read_manifest(directory: Path) -> Manifest:
+    """Raises DamagedIndex unless each file that it names is there, at its full size."""
+    try:
+        plain = zstandard.decompress((directory / MANIFEST).read_bytes())
+        _refuse_other_format(directory, msgspec.msgpack.decode(plain, type=_Version).format)
+        manifest = msgspec.msgpack.decode(plain, type=Manifest)
+        for segment in manifest.segments:
+            if (size := (directory / segment.file_name).stat().st_size) != segment.size:
+                raise damaged(directory, f"{segment.file_name} has {size} bytes, not {segment.size}")
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise damaged(directory, f"{Path(error.filename).name} is missing") from error
+    except (zstandard.ZstdError, msgspec.DecodeError) as error:
+        raise damaged(directory, f"its {MANIFEST} cannot be read") from error
+    except OSError as error:
+        raise EngineUnavailable(f"cannot read {error.filename}: {error.strerror}") from error
+    return manifest
+
+
+def _refuse_other_format(directory: Path, found: int) -> None:
+    if found > FORMAT:
+        raise EngineUnavailable(
+            f"the index in {directory} was written by a newer Sitedex (format {found}; this one reads {FORMAT}): "
+            "upgrade Sitedex, or rebuild the index with `sitedex index`"
+        )
+    if found < FORMAT:
+        raise DamagedIndex(f"the index in {directory} was written by an older Sitedex; {REBUILD}")
+
+
+def damaged(directory: Path, reason: str) -> DamagedIndex:
+    return DamagedIndex(f"the index in {directory} is damaged: {reason}; {REBUILD}")

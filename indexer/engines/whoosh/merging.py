@@ -1,0 +1,54 @@
+"""Decides how records are divided into segments, and which segments are written again."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+import zstandard
+
+from indexer.engines.whoosh.manifest import SegmentInfo
+
+# A weight is the size of records before compression. A worker's memory is in proportion to its batch's.
+HEAVIEST = 8 * 2**20
+LIGHT = 2**18  # less than this is indexed sooner than a worker starts
+TIERS = (2**15, LIGHT, 2**21)  # a segment above the last is full
+TIER_SEGMENTS = 6
+MOST_DELETED = 1 / 3
+
+
+def batches(blobs: Iterable[bytes], workers: int, lightest: int) -> Iterator[tuple[list[bytes], int]]:
+    """Runs of records with their weights, in rounds that give each worker an equal share."""
+    waiting: list[tuple[bytes, int]] = []
+    total = 0
+    for blob in blobs:
+        waiting.append((blob, zstandard.frame_content_size(blob)))
+        total += waiting[-1][1]
+        if total >= workers * HEAVIEST:
+            yield from _divide(waiting, total / workers)
+            waiting, total = [], 0
+    yield from _divide(waiting, total / max(1, min(workers, total // lightest)))
+
+
+def _divide(weighed: Sequence[tuple[bytes, int]], share: float) -> Iterator[tuple[list[bytes], int]]:
+    batch: list[bytes] = []
+    total = 0
+    for blob, weight in weighed:
+        batch.append(blob)
+        total += weight
+        if total >= share:
+            yield batch, total
+            batch, total = [], 0
+    if batch:
+        yield batch, total
+
+
+def due_for_merging(segments: Iterable[SegmentInfo]) -> set[str]:
+    """The ids of segments that are largely deleted, or that are one of too many of their size."""
+    due = set()
+    tiers: dict[int, list[str]] = defaultdict(list)
+    for segment in segments:
+        share = segment.live / segment.records
+        if 1 - share > MOST_DELETED:
+            due.add(segment.id)
+        elif segment.weight * share < TIERS[-1]:
+            tiers[sum(segment.weight * share >= edge for edge in TIERS)].append(segment.id)
+    return due.union(*(ids for ids in tiers.values() if len(ids) >= TIER_SEGMENTS))

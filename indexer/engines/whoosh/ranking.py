@@ -1,0 +1,71 @@
+"""Boosts scores, and picks the first documents in a query's order without sorting the rest."""
+
+import heapq
+from collections.abc import Sequence
+from itertools import islice, pairwise
+
+import numpy as np
+
+from indexer.engines.whoosh.arrays import Array, joined
+from indexer.engines.whoosh.columns import column
+from indexer.engines.whoosh.generation import Generation
+from indexer.engines.whoosh.selection import Selection, holds
+from indexer.model.query import Boosts, Filter, Sort
+
+_MISSING = np.iinfo(np.int32).max
+
+
+def boost_factors(generation: Generation, boosts: Boosts) -> Array:
+    return generation.cache.get(boosts, _boost_factors, generation, boosts)
+
+
+def _boost_factors(generation: Generation, boosts: Boosts) -> Array:
+    factors = np.ones(generation.size)
+    for source, factor in boosts.sources:
+        factors[holds(generation, Filter("source", (source,)))] *= factor
+    for field, weight in boosts.fields:
+        values = column(generation, field)
+        if len(values.numbers):
+            highest = np.zeros(generation.size)
+            np.maximum.at(highest, values.by_document.owners, values.numbers.take(values.by_document.codes))
+            factors *= 1 + weight * np.log1p(highest)
+    return factors
+
+
+def first(generation: Generation, selection: Selection, scores: Array, order: Sequence[Sort], count: int) -> Array:
+    """The places in the selection of its first `count` documents, in order."""
+    documents = selection.documents
+    keys = [_sort_key(generation, selection, scores, sort) for sort in order] or [-scores]
+    chosen: list[Array] = []
+    tied = np.arange(len(documents))
+    for key in keys:
+        if len(tied) > count:
+            values = key if len(tied) == len(key) else key.take(tied)
+            last = np.partition(values, count - 1)[count - 1]
+            chosen.append(tied.compress(values < last))
+            count -= len(chosen[-1])
+            tied = tied.compress(values == last)
+    places = joined([*chosen, _first_by_key(generation, documents, tied, count)])
+    record_keys = map(generation.key, documents.take(places).tolist())
+    rows = zip(*(key.take(places).tolist() for key in keys), record_keys, places.tolist(), strict=True)
+    return np.array([row[-1] for row in sorted(rows)], np.int64)
+
+
+def _first_by_key(generation: Generation, documents: Array, tied: Array, count: int) -> Array:
+    if len(tied) <= count:
+        return tied
+    # A segment's documents are in key order, so only the front of each is looked at.
+    edges = tied.searchsorted(documents.searchsorted(generation.bases)).tolist()
+    runs = [tied[start:end][:count].tolist() for start, end in pairwise(edges) if start < end]
+    merged = heapq.merge(*runs, key=lambda place: generation.key(int(documents[place])))
+    return np.fromiter(islice(merged, count), np.int64)
+
+
+def _sort_key(generation: Generation, selection: Selection, scores: Array, sort: Sort) -> Array:
+    """Lowest first. Of a document's many values, the one that puts it earliest counts."""
+    if sort.field == "score":
+        return -scores if sort.descending else scores
+    documents, codes = selection.entries(generation, column(generation, sort.field))
+    earliest = np.full(generation.size, _MISSING, np.int32)
+    np.minimum.at(earliest, documents, -codes if sort.descending else codes)
+    return earliest.take(selection.documents)

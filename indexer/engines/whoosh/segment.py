@@ -1,0 +1,159 @@
+"""Reads one segment, straight from its mapped file. Nothing is unpickled."""
+
+import mmap
+from bisect import bisect_left
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import zstandard
+
+from indexer.engines.whoosh import layout
+from indexer.engines.whoosh.arrays import NOTHING, Array, at_each_byte, spread
+from indexer.engines.whoosh.manifest import SegmentInfo, damaged
+from indexer.model.record import Record, Section
+
+_decode_contents = msgspec.msgpack.Decoder(layout.Contents).decode
+_decode_record = msgspec.msgpack.Decoder(Record).decode
+_decode_section = msgspec.msgpack.Decoder(tuple[str, str, int]).decode
+_decode_words = msgspec.msgpack.Decoder(list[str]).decode
+_ENTRY_HEAD_SIZE = layout.ENTRY_HEAD.itemsize
+
+
+class Segment:
+    """The mapping keeps the file readable after it is deleted, and ends with the last reference to it."""
+
+    def __init__(self, directory: Path, info: SegmentInfo) -> None:
+        self.info = info
+        self._directory = directory
+        try:
+            with (directory / info.file_name).open("rb", buffering=0) as file:
+                self._map = mmap.mmap(file.fileno(), info.size, access=mmap.ACCESS_READ)
+            contents = _decode_contents(self._map[info.contents :])
+        except (FileNotFoundError, ValueError, msgspec.DecodeError) as error:
+            raise damaged(directory, f"{info.file_name} cannot be read") from error
+        self._places = contents.arrays
+        self._arrays: dict[str, Array] = {}
+        self._terms = self._places["terms"][1]
+        self._buckets = self._terms + contents.buckets
+        self._postings = self._places["postings"][1]
+
+    def array(self, name: str) -> Array:
+        """Empty if the segment has no such array."""
+        found = self._arrays.get(name)
+        if found is None:
+            if name not in self._places:
+                return NOTHING
+            dtype, offset, count = self._places[name]
+            found = self._arrays[name] = np.frombuffer(self._map, dtype, count, offset)
+        return found
+
+    def span(self, name: str, number: int) -> list[int]:
+        """Where an item starts and ends, from an array of bounds."""
+        edges: list[int] = self.array(name)[number : number + 2].tolist()
+        return edges
+
+    def item(self, name: str, number: int) -> bytes:
+        start, end = self.span(f"{name} edges", number)
+        offset = self._places[name][1]
+        return self._map[offset + start : offset + end]
+
+    def words(self, name: str) -> list[str]:
+        return _decode_words(self._inflate(self.array(name).data)) if name in self._places else []
+
+    def lookup(self, name: str, digests: Array) -> Array:
+        """The documents filed under any of these digests, in no order."""
+        filed = self.array(f"{name} digests")
+        starts = filed.searchsorted(digests)
+        sizes = filed.searchsorted(digests, "right") - starts
+        if not np.count_nonzero(sizes):
+            return NOTHING
+        return self.array(f"{name} documents").take(spread(starts, sizes)).astype(np.int64)
+
+    def record(self, document: int) -> Record:
+        """Without its body and sections."""
+        start, end = self.span("record bounds", document)
+        skip = start % layout.PAGE
+        return _decode_record(self._pages("records", start, end)[skip : skip + end - start])
+
+    def section(self, number: int) -> Section:
+        return Section(*_decode_section(self.item("sections", number)))
+
+    def text(self, start: int, end: int) -> str:
+        """A slice of all the bodies; the array "body bounds" says where each starts."""
+        skip = start % layout.PAGE
+        return self._pages("bodies", start, end).decode()[skip : skip + end - start]
+
+    def _pages(self, name: str, start: int, end: int) -> bytes:
+        pages = range(start // layout.PAGE, (end - 1) // layout.PAGE + 1)
+        return b"".join([self._inflate(self.item(name, page)) for page in pages])
+
+    def _inflate(self, frame: bytes | memoryview) -> bytes:
+        try:
+            return zstandard.decompress(frame)
+        except zstandard.ZstdError as error:
+            raise damaged(self._directory, f"{self.info.file_name} fails its checksum") from error
+
+    def find(self, key: bytes, checksum: int) -> int:
+        """Where the entry for a key with this CRC-32 starts in the term table, or 0."""
+        mapped, table = self._map, self._terms
+        first, slots = layout.TABLE_BUCKET.unpack_from(mapped, self._buckets + (checksum & 255) * 12)
+        home = checksum >> 8
+        for slot in range(home, home + slots):
+            found, entry = layout.TABLE_SLOT.unpack_from(mapped, table + first + slot % slots * 12)
+            if not entry or (found == checksum and self.key(entry) == key):
+                return int(entry)
+        return 0
+
+    def key(self, entry: int) -> bytes:
+        start = self._terms + entry + _ENTRY_HEAD_SIZE
+        return self._map[start : start + int.from_bytes(self._map[start - 8 : start - 4])]
+
+    def extent(self, entry: int, key_size: int) -> tuple[int, int]:
+        """How many documents hold the term, and where its block starts."""
+        return layout.TERM_EXTENT.unpack_from(self._map, self._terms + entry + _ENTRY_HEAD_SIZE + key_size)
+
+    def block(self, size: int, offset: int) -> tuple[Array, Array, int]:
+        """A block's document gaps and counts, and where its positions start."""
+        at = self._postings + offset + layout.BLOCK_HEAD_SIZE
+        lists = []
+        for _ in range(2):
+            dtype = layout.NUMBER_TYPES[self._map[at]]
+            lists.append(np.ndarray((size,), dtype, self._map, at + 1, (dtype.itemsize + 1,)))
+            at += size * (dtype.itemsize + 1) + len(b"t(")
+        return lists[0], lists[1], at
+
+    def position_gaps(self, at: int, counts: Array) -> Array:
+        """The gaps between positions for each posting of a block, one posting after another."""
+        head = len(b"B\0\0\0\0(") + layout.BYTES_TYPES[self._map[at]].itemsize
+        dtype = layout.NUMBER_TYPES[self._map[at + head]]
+        step = dtype.itemsize + 1
+        offsets = np.arange(0, len(counts) * (head + 1), head + 1).repeat(counts)
+        offsets += np.arange(at + head + 1, at + head + 1 + len(offsets) * step, step)
+        gaps: Array = at_each_byte(self._map, dtype)[offsets]
+        return gaps
+
+    def forms(self, entry: int) -> list[bytes]:
+        """The keys of the body's exact terms that have the stem at this entry."""
+        start, end = self.array("form stems").searchsorted(np.array([entry, entry + 1], "<u4"))
+        return [self.key(term) for term in self.array("form terms")[start:end].tolist()]
+
+    def terms(self, prefix: bytes) -> tuple[list[str], Array]:
+        """The terms whose keys start with `prefix`, in order, and the TERM_INFO of each."""
+        table, count = self.array("terms"), self._term_count()
+        entries = np.frombuffer(table, ">u4", count, len(table) - 4 * (count + 1))
+        low, high = (
+            bisect_left(entries, edge, key=lambda e: self.key(int(e))) for edge in (prefix, prefix + b"\xff")
+        )
+        if low == high:
+            return [], np.zeros(0, layout.TERM_INFO)
+        starts = entries[low:high].astype(np.int64)
+        sizes = at_each_byte(table, ">i4")[starts].astype(np.int64)
+        starts += _ENTRY_HEAD_SIZE
+        # Each term is read without its field's number, and with the zero that starts its info, to part them.
+        terms = table.take(spread(starts + 2, sizes - 1)).tobytes().decode().split("\0")[:-1]
+        return terms, at_each_byte(table, f"V{layout.TERM_INFO.itemsize}")[starts + sizes].view(layout.TERM_INFO)
+
+    def _term_count(self) -> int:
+        first, _ = layout.TABLE_BUCKET.unpack_from(self._map, self._buckets)
+        return int(self._buckets - self._terms - first) // (2 * layout.TABLE_SLOT.size)

@@ -1,0 +1,80 @@
+"""Applies a query's filters, language and hidden sources."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from indexer.engines.whoosh.arrays import Array, Mask, distinct, spread
+from indexer.engines.whoosh.columns import Column, column
+from indexer.engines.whoosh.generation import Generation
+from indexer.engines.whoosh.layout import AUDIENCE
+from indexer.model.query import Filter, Query
+from indexer.text import analysis, document
+
+
+class Selection(NamedTuple):
+    documents: Array  # ascending
+    rows: Array | None = None  # those that pass, ascending; None if all of the documents' rows do
+
+    def entries(self, generation: Generation, values: Column) -> tuple[Array, Array]:
+        """The values on the rows that pass, as ascending documents and their codes. A pair may be repeated."""
+        if self.rows is None or values.by_row is None:
+            return values.by_document.of(self.documents)
+        rows, codes = values.by_row.of(self.rows)
+        return generation.row_documents.take(rows), codes
+
+    def variants(self, generation: Generation, number: int, count: int) -> tuple[int, ...]:
+        """Which of a document's `count` variants pass."""
+        if self.rows is None or not count:
+            return tuple(range(count))
+        edges = generation.row_edges[number : number + 2]
+        start, end = self.rows.searchsorted(edges)
+        return tuple((self.rows[start:end] - edges[0]).tolist())
+
+
+def visible(generation: Generation, query: Query) -> Mask:
+    """The documents that are not deleted, hidden or meant for another language."""
+    terms = (query.hidden_sources, query.language, query.all_translations)
+    return generation.cache.get(("visible", *terms), _visible, generation, *terms)
+
+
+def _visible(generation: Generation, hidden: tuple[str, ...], language: str, all_translations: bool) -> Mask:
+    def marked(mark: str) -> Mask:
+        return holds(generation, Filter(AUDIENCE, (mark,)))
+
+    shown = generation.live
+    if hidden:
+        shown = shown & ~holds(generation, Filter("source", hidden))
+    if tag := analysis.primary(language):
+        fallback = marked(document.FALLBACK) & ~marked(document.REPLACED_IN + tag)
+        return shown & (marked(document.WRITTEN_IN + tag) | fallback)
+    return shown if all_translations else shown & ~marked(document.TRANSLATED)
+
+
+def holds(generation: Generation, rule: Filter, on_rows: bool = False) -> Mask:
+    """For each document whether any of its rows passes, or for each row of a column that has rows."""
+    key = ("filter", rule.field, repr(rule.values), rule.ranges, on_rows)  # True and 1 must not be one key
+    return generation.cache.get(key, _holds, column(generation, rule.field), rule, on_rows)
+
+
+def _holds(values: Column, rule: Filter, on_rows: bool) -> Mask:
+    entries = values.by_row if on_rows and values.by_row else values.by_document
+    return entries.having(values.accepted(rule))
+
+
+def select(generation: Generation, documents: Array, filters: Iterable[Filter]) -> Selection:
+    """Those of the documents that have a row on which every filter holds."""
+    by_row = []
+    for rule in filters:
+        documents = documents.compress(holds(generation, rule).take(documents))
+        if column(generation, rule.field).by_row:
+            by_row.append(holds(generation, rule, on_rows=True))
+    if not by_row:
+        return Selection(documents)
+    rows = spread(generation.row_edges.take(documents), generation.row_counts.take(documents))
+    for passes in by_row:
+        rows = rows.compress(passes.take(rows))
+    if len(by_row) > 1:
+        documents = distinct(generation.row_documents.take(rows)).astype(np.int64)
+    return Selection(documents, rows)

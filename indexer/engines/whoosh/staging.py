@@ -1,0 +1,115 @@
+"""Fills a directory with a generation: segments carried over from another, new ones, and what lists them."""
+
+import os
+import shutil
+from collections.abc import Collection, Generator, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from indexer.engines.protocol import Build
+from indexer.engines.whoosh import layout, merging
+from indexer.engines.whoosh.arrays import mask_of
+from indexer.engines.whoosh.manifest import MANIFEST, Manifest, SegmentInfo, encode_manifest, read_manifest
+from indexer.engines.whoosh.segment import Segment
+from indexer.engines.whoosh.stock import write_table_of_contents
+from indexer.engines.whoosh.writer import Batch, write_in_worker, write_segment
+from indexer.model.errors import EngineUnavailable
+from indexer.model.record import Key
+from indexer.text import analysis
+from indexer.text.document import text_fields
+
+
+def fill(directory: Path, build: Build, base: Path | None) -> None:
+    """A base that cannot be built on is ignored, and everything is indexed."""
+    kept, keys = (base and _carry_over(directory, build, base)) or ([], None)
+    segments = [*kept, *_write_segments(directory, build, keys)]
+    sync(write_table_of_contents(directory, text_fields(build.edition.fields), segments))
+    manifest = Manifest(layout.FORMAT, analysis.VERSION, build.edition, tuple(segments))
+    (directory / MANIFEST).write_bytes(encode_manifest(manifest))
+    sync(directory / MANIFEST)
+    sync(directory)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _carry_over(directory: Path, build: Build, base: Path) -> tuple[list[SegmentInfo], set[Key]] | None:
+    """Link the segments that stay. Returns them, and the records to index: those changed and those merged."""
+    try:
+        manifest = read_manifest(base)
+        segments = [Segment(base, info) for info in manifest.segments]
+    except EngineUnavailable:
+        return None
+    if (manifest.analysis, manifest.edition.fields) != (analysis.VERSION, build.edition.fields):
+        return None
+    keys = set(build.changed)
+    digests = np.sort(layout.digests(map(layout.key_bytes, keys)))
+    infos = [s.info.without(found) if len(found := s.lookup("keys", digests)) else s.info for s in segments]
+    due = merging.due_for_merging(infos)
+    for segment, info in zip(segments, infos, strict=True):
+        if info.id in due:
+            keys.update(_live_keys(segment, info))
+        else:
+            _link(base / info.file_name, directory / info.file_name)
+    return [info for info in infos if info.id not in due], keys
+
+
+def _live_keys(segment: Segment, info: SegmentInfo) -> Iterator[Key]:
+    for document in np.flatnonzero(~mask_of(info.deleted_documents(), info.records)).tolist():
+        source, _, record_id = segment.item("keys", document).decode().partition("\0")
+        yield source, record_id
+
+
+def _link(source: Path, target: Path) -> None:
+    try:
+        target.hardlink_to(source)
+    except OSError:  # some network and container file systems have no hard links
+        shutil.copyfile(source, target)
+        sync(target)
+
+
+def _write_segments(directory: Path, build: Build, keys: Collection[Key] | None) -> list[SegmentInfo]:
+    # What a partial job writes is divided only into full segments, or a merge could make as many as it took.
+    lightest = merging.LIGHT if keys is None else merging.TIERS[-1]
+    runs = merging.batches(build.records(keys), build.workers.count, lightest)
+    batches = (Batch(directory, build.edition.fields, blobs, weight) for blobs, weight in runs)
+    ahead = list(islice(batches, 2))
+    if sum(batch.weight for batch in ahead) < merging.LIGHT:
+        finished = map(write_segment, chain(ahead, batches))
+        return _collect(build, finished)
+    in_workers = _in_workers(build, chain(ahead, batches))
+    try:
+        return _collect(build, in_workers)
+    finally:
+        in_workers.close()
+
+
+def _collect(build: Build, finished: Iterator[SegmentInfo]) -> list[SegmentInfo]:
+    segments = []
+    for segment in finished:
+        segments.append(segment)
+        build.progress(sum(segment.records for segment in segments))
+    return segments
+
+
+def _in_workers(build: Build, batches: Iterator[Batch]) -> Generator[SegmentInfo, None, None]:
+    """Yields segments as they are finished. When it is closed, no worker is still writing."""
+    running: set[Future[SegmentInfo]] = set()
+    try:
+        while True:
+            room = build.workers.count + 1 - len(running)
+            running.update(build.workers.submit(write_in_worker, batch) for batch in islice(batches, room))
+            if not running:
+                return
+            done, running = wait(running, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in done)
+    finally:
+        wait([future for future in running if not future.cancel()])

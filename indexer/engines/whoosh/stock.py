@@ -1,0 +1,39 @@
+"""The parts of an index that Whoosh's own classes write. Searching never imports this."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from indexer.engines.whoosh.layout import whoosh_name
+from indexer.engines.whoosh.manifest import INDEX_NAME, STORED, SegmentInfo
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")  # compiling Whoosh on a recent Python warns of its old syntax
+    from whoosh import analysis, fields, formats, index
+    from whoosh.codec.whoosh3 import W3Codec, W3Segment
+    from whoosh.filedb.filestore import FileStorage
+
+
+def write_table_of_contents(directory: Path, texts: Iterable[str], segments: Sequence[SegmentInfo]) -> Path:
+    names = list(texts)
+    table = index.TOC(_schema(names), [_segment(segment, names) for segment in segments], 0)
+    table.write(FileStorage(str(directory)), INDEX_NAME)
+    return directory / f"_{INDEX_NAME}_0.toc"
+
+
+def _schema(texts: Iterable[str]) -> fields.Schema:
+    plain = analysis.SimpleAnalyzer(r"[^\W_]+")  # only for those who parse a query with stock Whoosh
+    types = {name: fields.STORED() for name in STORED}
+    for name in texts:
+        types[whoosh_name(name, stemmed=True)] = fields.FieldType(formats.Existence(), plain, scorable=True)
+        types[whoosh_name(name)] = fields.TEXT(plain, stored=name in STORED)
+    return fields.Schema(**types)
+
+
+def _segment(info: SegmentInfo, texts: Iterable[str]) -> W3Segment:
+    segment = W3Segment(W3Codec(), INDEX_NAME, info.records, info.id, set(info.deleted_documents().tolist()))
+    segment.compound = True
+    segment._fieldlengths = {
+        whoosh_name(name, stemmed): info.lengths[name] for name in texts for stemmed in (False, True)
+    }
+    return segment

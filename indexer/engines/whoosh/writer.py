@@ -1,0 +1,179 @@
+"""The bulk writer: makes one segment of one batch of records."""
+
+import gc
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from operator import attrgetter
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from indexer.engines.whoosh import codec, layout
+from indexer.engines.whoosh.arrays import Array, bounds, joined, narrowed
+from indexer.engines.whoosh.compound import Compound
+from indexer.engines.whoosh.inversion import Chunks, Lexicon, Postings, Splitter, stem
+from indexer.engines.whoosh.manifest import STORED, SegmentInfo, segment_prefix
+from indexer.engines.whoosh.tabulation import write_columns
+from indexer.model.record import Record, unpack
+from indexer.model.schema import Field
+from indexer.text import document
+
+_IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])  # U+3000 is the last white space
+
+
+@dataclass(frozen=True)
+class Batch:
+    directory: Path
+    fields: tuple[Field, ...]
+    blobs: list[bytes]
+    weight: int
+
+
+def write_in_worker(batch: Batch) -> SegmentInfo:
+    gc.disable()  # millions of small objects and no cycles: collecting would take a third of the time
+    try:
+        return write_segment(batch)
+    finally:
+        gc.enable()
+
+
+def write_segment(batch: Batch) -> SegmentInfo:
+    # Documents are in key order, which is how ties in ranking are broken.
+    records = sorted(map(unpack, batch.blobs), key=attrgetter("source", "id"))
+    segment_id = secrets.token_hex(8)
+    prefix = segment_prefix(segment_id)
+    with (batch.directory / f"{prefix}.seg").open("wb") as file:
+        out = Compound(file, prefix)
+        _write_records(out, records)
+        write_columns(out, records, batch.fields)
+        lengths, buckets = _write_texts(out, records, document.text_fields(batch.fields))
+        size, contents = out.finish(buckets)
+    return SegmentInfo(segment_id, size, contents, len(records), batch.weight, lengths)
+
+
+def _write_records(out: Compound, records: Sequence[Record]) -> None:
+    keys = [layout.key_bytes((record.source, record.id)) for record in records]
+    out.add_items("keys", keys)
+    out.add_lookup("keys", keys, np.arange(len(keys)))
+    encode = msgspec.msgpack.Encoder().encode
+    packed = [encode(msgspec.structs.replace(record, body="", sections=())) for record in records]
+    out.add("record bounds", narrowed(bounds(map(len, packed))))
+    out.add_pages("records", b"".join(packed))
+    out.add("section bounds", narrowed(bounds(len(record.sections) for record in records)))
+    out.add_items("sections", [encode(msgspec.structs.astuple(s)) for record in records for s in record.sections])
+    shown = (dict(zip(STORED, values, strict=True)) for values in map(attrgetter(*STORED), records))
+    out.add_bytes("stored", [codec.stored_column(shown)])
+    out.show_whoosh("stored", "._stored.col")
+
+
+def _write_texts(out: Compound, records: Sequence[Record], fields: Sequence[str]) -> tuple[dict[str, int], int]:
+    """Returns each field's total length, and where the term table's directory starts."""
+    splitter = Splitter()
+    chunks = {}
+    for field in fields:
+        texts = [document.texts(record, field) for record in records]
+        chunks[field] = splitter.split(texts)
+        if field in document.WHOLE_TEXTS:
+            forms = [{form for text in values for form in document.wholes(field, text)} for values in texts]
+            owners = np.arange(len(records)).repeat(list(map(len, forms)))
+            out.add_lookup(f"whole {field}", map(str.encode, chain.from_iterable(forms)), owners)
+    lexicon = Lexicon(splitter.numbers)
+    del splitter
+    _write_bodies(out, records, chunks["body"], lexicon.widths)
+    exact = {field: lexicon.invert(chunks.pop(field)) for field in fields}
+    terms = _Terms(out, exact, lexicon.terms, [record.language for record in records])
+    return {field: int(exact[field].counts.sum()) for field in fields}, terms.write()
+
+
+def _write_bodies(out: Compound, records: Sequence[Record], chunks: Chunks, widths: Array) -> None:
+    """The bodies as one text, and what leads from a position to its section and its place in that text."""
+    text = "\n".join(["", *[record.body for record in records], ""])
+    starts = bounds(len(record.body) + 1 for record in records) + 1
+    out.add_pages("bodies", text)
+    out.add("body bounds", narrowed(starts))
+
+    space = _IS_SPACE.take(np.frombuffer(text.encode("utf-32-le"), "<u4"), mode="clip")
+    edges = np.flatnonzero(space[1:] != space[:-1]) + 1
+    chunk_starts, chunk_ends = edges[0::2], edges[1::2]
+    widths = widths.take(chunks.numbers)
+    positions = bounds(widths)
+    out.add("position bounds", narrowed(positions.take(chunks.values)))
+
+    # A position inside a chunk is placed in proportion, which suits the long runs of Chinese and Japanese.
+    marked = np.arange(0, positions[-1], layout.LANDMARK)
+    chunk = np.arange(len(widths)).repeat(np.diff(-(-positions // layout.LANDMARK)))
+    inside = (marked - positions[chunk]) * (chunk_ends[chunk] - chunk_starts[chunk]) // widths[chunk]
+    out.add("landmarks", narrowed(chunk_starts[chunk] + inside))
+
+    owners = np.arange(len(records)).repeat([len(record.sections) for record in records])
+    offsets = np.fromiter((section.start for record in records for section in record.sections), np.int64)
+    offsets = np.clip(starts[owners] + offsets, starts[owners], starts[owners + 1] - 1)
+    first = positions[chunk_starts.searchsorted(offsets)] - positions[chunks.values[owners]]
+    out.add("section positions", narrowed(first))
+
+
+class _Terms:
+    """Writes the lengths, the postings and the term table."""
+
+    def __init__(
+        self, out: Compound, exact: Mapping[str, Postings], terms: Sequence[str], languages: Sequence[str]
+    ) -> None:
+        self._out = out
+        self._exact = exact
+        stemmable = {field: postings for field, postings in exact.items() if field != document.UNSTEMMED}
+        stems, self._stemmed = stem(stemmable, terms, languages)
+        self._words = {False: list(map(str.encode, terms)), True: list(map(str.encode, stems))}
+        self._numbers = layout.whoosh_fields(exact)
+        self._lengths = {field: self._write_lengths(field, len(languages)) for field in exact}
+        self._keys: list[bytes] = []
+        self._infos: list[Array] = []
+        self._listed: dict[tuple[str, bool], tuple[int, Array]] = {}
+
+    def write(self) -> int:
+        self._out.add_bytes("postings", self._blocks())
+        self._out.show_whoosh("postings", ".pst")
+        infos = joined([infos.view(f"V{infos.itemsize}") for infos in self._infos], f"V{layout.TERM_INFO.itemsize}")
+        table, entries, buckets = codec.term_table(self._keys, infos, self._numbers)
+        self._out.add_bytes("terms", [table])
+        self._out.show_whoosh("terms", ".trm")
+        # Stems have no positions, so a passage is found through the exact terms that have the stem.
+        for name, stemmed, words in zip(
+            ("stems", "terms"), (True, False), self._stemmed["body"].forms, strict=True
+        ):
+            first, listed = self._listed["body", stemmed]
+            self._out.add(f"form {name}", entries.take(first + listed.searchsorted(words)).astype("<u4"))
+        return buckets
+
+    def _write_lengths(self, field: str, documents: int) -> Array:
+        postings = self._exact[field]
+        lengths = np.bincount(postings.documents, postings.counts, documents)
+        codes = np.minimum(layout.FIELD_LENGTHS.searchsorted(lengths), 255).astype(np.uint8)
+        self._out.add(f"lengths {field}", codes)
+        for stemmed in (False, True):
+            self._out.show_whoosh(f"lengths {field}", f"._{layout.whoosh_name(field, stemmed)}_len.col")
+        return codes
+
+    def _blocks(self) -> Iterator[memoryview]:
+        offset = 0
+        for field, exact in self._exact.items():
+            blocks, infos = codec.posting_blocks(exact, self._lengths[field], offset)
+            offset += len(blocks)
+            yield blocks.data
+            self._list(field, False, exact.terms, infos)
+            if stemmed := self._stemmed.get(field):
+                blocks, own = codec.posting_blocks(stemmed.postings, self._lengths[field], offset)
+                offset += len(blocks)
+                yield blocks.data
+                stems = np.concatenate([stemmed.postings.terms, stemmed.sharing])
+                order = stems.argsort(kind="stable")
+                infos = joined([own, infos.take(exact.terms.searchsorted(stemmed.shared))], layout.TERM_INFO)
+                self._list(field, True, stems.take(order), infos.take(order))
+
+    def _list(self, field: str, stemmed: bool, terms: Array, infos: Array) -> None:
+        prefix, words = self._numbers[layout.whoosh_name(field, stemmed)].to_bytes(2), self._words[stemmed]
+        self._listed[field, stemmed] = len(self._keys), terms
+        self._keys += [prefix + words[term] for term in terms.tolist()]
+        self._infos.append(infos)

@@ -1,0 +1,144 @@
+"""What every engine indexes of a record: its texts, its typed values, and the languages it is shown in."""
+
+import math
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import accumulate
+
+from indexer.model.record import PATH_SEPARATOR, PRODUCT_TYPES, Record, Scalar, Value, skus, values_of
+from indexer.model.schema import Field, FieldType
+from indexer.text import analysis
+
+OWN_TEXTS = ("title", "headings", "body", "codes")
+WHOLE_TEXTS = ("title", "headings", "codes")
+UNSTEMMED = "codes"
+VALUE_GAP = 100  # unused positions between two values of a text field, so that no phrase spans them
+
+WORDY_TYPES = ("string", "path")  # indexed as text that matches without regard to case; the rest as numbers
+
+# The marks that `audience` gives. The last two are followed by a primary language tag.
+TRANSLATED = "translated"
+FALLBACK = "fallback"
+WRITTEN_IN = "in:"
+REPLACED_IN = "not:"
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_BOOLEANS: dict[Scalar, float] = {True: 1.0, False: 0.0, "true": 1.0, "false": 0.0}
+
+
+def text_fields(fields: Iterable[Field]) -> tuple[str, ...]:
+    return (*OWN_TEXTS, *(field.name for field in fields if field.searchable))
+
+
+def texts(record: Record, field: str) -> Sequence[str]:
+    """The values of one text field. What variants share is given once, so that it scores once."""
+    if field == "body":
+        return (record.body,)
+    if field == "title":
+        return (record.title,)
+    if field == "headings":
+        return _headings(record)
+    if field == "codes":
+        return list(dict.fromkeys(skus(record)))
+    found = [record.fields.get(field), *[variant.fields.get(field) for variant in record.variants]]
+    distinct = dict.fromkeys(scalar for value in dict.fromkeys(found) for scalar in values_of(value))
+    return [_as_text(scalar) for scalar in distinct]
+
+
+def wholes(field: str, text: str) -> Sequence[str]:
+    """The forms by which a Whole finds one value of a field in WHOLE_TEXTS."""
+    return (analysis.whole(text),) if field == "codes" else analysis.wholes(text)
+
+
+def _headings(record: Record) -> list[str]:
+    found = [section.heading for section in record.sections]
+    found += [section.anchor for section in record.sections if "=" not in section.anchor]  # not "page=3"
+    found += [variant.title for variant in record.variants if variant.title != record.title]
+    return [text for text in dict.fromkeys(found) if text]
+
+
+def values(record: Record) -> tuple[dict[str, Value], dict[str, list[Value]]]:
+    """The fields that hold for the whole record, built-in ones too, and those with a value for each variant."""
+    shared: dict[str, Value] = {
+        **record.fields,
+        "type": record.type,
+        "source": record.source,
+        "language": record.language,
+        "id": record.id,
+        "url": record.url,
+        "title": record.title,
+        "modified": record.modified or "",
+    }
+    varying = {}
+    if own := [variant.fields for variant in record.variants]:
+        for name in set().union(*own):
+            inherited = shared.pop(name, ())
+            varying[name] = [fields.get(name, inherited) for fields in own]
+    return shared, varying
+
+
+def indexed(value: Value, kind: FieldType) -> Sequence[str] | Sequence[float]:
+    """What a value is filtered, faceted and sorted by. What does not fit the type is left out."""
+    scalars = values_of(value)
+    if kind not in WORDY_TYPES:
+        return [number for scalar in scalars if (number := as_number(scalar, kind)) is not None]
+    words = [_as_text(scalar) for scalar in scalars if scalar != ""]
+    return words if kind == "string" else list(dict.fromkeys(p for path in words for p in _lineage(path)))
+
+
+def _lineage(path: str) -> Iterable[str]:
+    return accumulate(path.split(PATH_SEPARATOR), lambda parent, name: parent + PATH_SEPARATOR + name)
+
+
+def _as_text(scalar: Scalar) -> str:
+    if isinstance(scalar, str):
+        return scalar
+    return str(scalar).lower().removesuffix(".0")
+
+
+def caseless(scalar: Scalar) -> str:
+    """The form in which strings and paths are compared and sorted."""
+    return _as_text(scalar).casefold()
+
+
+def as_number(scalar: Scalar, kind: FieldType) -> float | None:
+    """A number as it is, a boolean as 0 or 1, a date as seconds since 1970 (UTC unless it says otherwise)."""
+    if kind == "boolean":
+        return _BOOLEANS.get(scalar.lower() if isinstance(scalar, str) else scalar)
+    if isinstance(scalar, bool):
+        return None
+    try:
+        if kind == "date" and isinstance(scalar, str):
+            moment = datetime.fromisoformat(scalar)
+            return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds()
+        number = float(scalar)
+    except (ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def from_number(number: float, kind: FieldType) -> Scalar:
+    """The reverse of `as_number`, for a facet's values."""
+    if kind == "boolean":
+        return bool(number)
+    if kind == "date":
+        try:
+            return (_EPOCH + timedelta(seconds=number)).isoformat().replace("+00:00", "Z")
+        except OverflowError:
+            return number
+    return int(number) if kind == "integer" and number.is_integer() else number
+
+
+def audience(record: Record) -> tuple[str, ...]:
+    """Marks that decide `Query.language`.
+
+    A language shows what is WRITTEN_IN it, and each FALLBACK that is not REPLACED_IN it. No language shows
+    all that is not TRANSLATED.
+    """
+    marks = [WRITTEN_IN + analysis.primary(record.language)] if record.language else []
+    if record.translation_of:
+        marks.append(TRANSLATED)
+    if not record.language or (record.type in PRODUCT_TYPES and not record.translation_of):
+        marks.append(FALLBACK)
+        marks += [REPLACED_IN + analysis.primary(tag) for tag in record.translations]
+    return tuple(marks)
