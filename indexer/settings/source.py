@@ -29,6 +29,10 @@ class SourceSettings:
         """Whether it fetches with credentials, so that the owner must state `public`."""
         return False
 
+    def has_origin(self) -> bool:
+        """Whether a job can read it without being handed a run or a file."""
+        return True
+
     def default_schedule(self) -> str:
         """The schedule that it has when `schedule` is not set."""
         return ""

@@ -37,6 +37,7 @@ class Reading:
     force: bool = False
     run: Path | None = None  # import this run directory instead of crawling
     dirty: tuple[str, ...] = ()  # items that were reported as changed since the source last published
+    notified: bool = False  # the job is for `dirty` alone; otherwise those are read as well as the rest
     roots: tuple[Path, ...] = ()  # if any, files that a manifest or bundle names must be inside these
     aborted: threading.Event = field(default_factory=threading.Event)  # when set, raise Aborted soon
     progress: Callable[[int, int | None], None] = lambda done, total: None  # for `prepare`

@@ -35,7 +35,8 @@ class Draft:
                 f"UPDATE records SET died = :number WHERE {mine} AND id IN (SELECT id FROM stage.put)", names
             )
             db.execute(
-                f"""UPDATE records SET died = :number, reason = (SELECT reason FROM stage.removed WHERE id = records.id)
+                f"""UPDATE records SET died = :number,
+                    reason = (SELECT reason FROM stage.removed WHERE id = records.id)
                     WHERE {mine} AND id IN (SELECT id FROM stage.removed)""",
                 names,
             )
@@ -61,11 +62,13 @@ class Draft:
         live = self._store.live()
         with self._attached(stage) as db:
             db.execute(
-                f"""UPDATE records SET fingerprint = (SELECT fingerprint FROM stage.refreshed WHERE id = records.id)
+                f"""UPDATE records SET fingerprint =
+                    (SELECT fingerprint FROM stage.refreshed WHERE id = records.id)
                     WHERE source = :source AND {within(live)} AND id IN (SELECT id FROM stage.refreshed)""",
                 names,
             )
-            read = "SELECT id FROM stage.put UNION ALL SELECT id FROM stage.kept UNION ALL SELECT id FROM stage.remarks"
+            read = "SELECT id FROM stage.put UNION ALL SELECT id FROM stage.kept"
+            read += " UNION ALL SELECT id FROM stage.remarks"
             db.execute(f"DELETE FROM main.remarks WHERE source = :source AND (:complete OR id IN ({read}))", names)
             db.execute(
                 """INSERT INTO main.remarks SELECT :source, id, kind, place, message FROM stage.remarks

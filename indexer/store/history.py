@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from indexer.model.errors import NotFound
-from indexer.model.job import SCHEDULED, Job
+from indexer.model.job import SCHEDULED, Job, now
 from indexer.store.database import Database
 
 MIGRATIONS = (
@@ -60,8 +60,10 @@ class History(Database):
     def holding(self) -> list[Job]:
         return self._jobs("holding")
 
-    def started_after(self, job: Job) -> list[Job]:
-        return self._jobs("id > ? AND state != 'queued'", job.id)
+    def ran_since(self, job: Job) -> list[Job]:
+        """The other jobs that were running at some time after this one started."""
+        others = self._jobs("id != ? AND state != 'queued' ORDER BY id DESC LIMIT 1000", job.id)
+        return [other for other in others if other.started and (other.ended or now()) > (job.started or job.queued)]
 
     def durations(self, trigger: str, limit: int = 10) -> list[float]:
         done = self._jobs(

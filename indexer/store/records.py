@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from indexer.model.reading import Outcome
+from indexer.model.reading import Gone, Outcome
 from indexer.model.record import Key, Packed, Record, unpack
 from indexer.model.status import Change
 from indexer.store.database import Database
@@ -68,6 +68,12 @@ class Store(Database):
         """In order of id."""
         sql = f"SELECT {PACKED} FROM records WHERE source = ? AND {within(generation)} ORDER BY id"
         return (Packed(*row) for row in self.connection.execute(sql, (source,)))
+
+    def differences(self, source: str, older: int, newer: int) -> Iterator[Packed | Gone]:
+        """What takes a source from a newer generation back to an older one."""
+        for key in sorted(key for key in self.changed(older, newer) if key[0] == source):
+            rows = self.rows(f"SELECT {PACKED} FROM records WHERE source = ? AND id = ? AND {within(older)}", *key)
+            yield Packed(*rows[0]) if rows else Gone(key[1], f"rolled back to generation {older}")
 
     def changed(self, older: int, newer: int) -> set[Key]:
         """The keys that were added, changed or removed after one generation, up to another."""

@@ -19,7 +19,7 @@ from indexer.store.layout import PACKED, STORE_FILE, within
 BATCH = 200
 _TABLES = f"""
     CREATE TABLE put ({PACKED.replace("id,", "id TEXT UNIQUE,")});  -- after `compare`: added and changed only
-    CREATE TABLE kept (id TEXT PRIMARY KEY, failed) WITHOUT ROWID;
+    CREATE TABLE kept (id TEXT PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE remarks (id TEXT, kind, place, message, moved_to TEXT);
     CREATE TABLE removed (id TEXT PRIMARY KEY, reason, moved_to TEXT) WITHOUT ROWID;
     CREATE TABLE refreshed (id TEXT PRIMARY KEY, fingerprint) WITHOUT ROWID;  -- same record, other input
@@ -81,7 +81,7 @@ class Stage:
                 f"INSERT INTO refreshed SELECT r.id, put.fingerprint {same} AND r.fingerprint != put.fingerprint",
                 names,
             )
-            unchanged = run(f"INSERT OR REPLACE INTO kept SELECT r.id, 0 {same}", names).rowcount
+            unchanged = run(f"INSERT OR REPLACE INTO kept SELECT r.id {same}", names).rowcount
             run(f"DELETE FROM put WHERE rowid IN (SELECT put.rowid {same})", names)
             (changed,) = run(
                 f"SELECT count(*) FROM put CROSS JOIN store.records r ON r.id = put.id AND {live}", names
@@ -108,7 +108,8 @@ class Stage:
                         WHEN r.has_price AND NOT put.has_price THEN 'loses its price'
                         WHEN r.text_size > 0 AND put.text_size <= r.text_size * :kept + 1e-6
                         THEN 'its text shrinks from ' || r.text_size || ' to ' || put.text_size || ' characters'
-                    END AS reason FROM put CROSS JOIN store.records r ON r.id = put.id AND {live}) WHERE reason NOT NULL""",
+                    END AS reason FROM put CROSS JOIN store.records r ON r.id = put.id AND {live})
+                    WHERE reason NOT NULL""",
                 names,
             )
             db.executemany("INSERT INTO losses VALUES (?, ?, ?)", self._not_moved(db, live, 1 - lost_text))
@@ -117,6 +118,12 @@ class Stage:
     def losses(self, limit: int = -1) -> list[Loss]:
         with self._connect() as db:
             return [Loss(self.source, *row) for row in db.execute("SELECT * FROM losses LIMIT ?", (limit,))]
+
+    def change_to(self, id: str) -> str | None:
+        """What publishing would do to one record."""
+        sql = "SELECT 'add or change' FROM put WHERE id = ?1 UNION ALL SELECT 'remove' FROM removed WHERE id = ?1"
+        with self._connect() as db:
+            return next((str(change) for (change,) in db.execute(sql, (id,))), None)
 
     def failures(self, limit: int) -> list[str]:
         sql = "SELECT place, message FROM remarks WHERE kind = 'failed' LIMIT ?"
@@ -157,7 +164,9 @@ class Stage:
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(self.path, timeout=60)) as db:
-            db.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -16000")
+            db.executescript(
+                "PRAGMA main.journal_mode = OFF; PRAGMA main.synchronous = OFF; PRAGMA cache_size = -16000"
+            )
             db.execute("ATTACH ? AS store", (str(self._store),))
             yield db
             db.commit()
@@ -172,7 +181,7 @@ class Stage:
                 return "put"
             event = Failed(event.id, event.url, f'the id "{event.id}" was read twice; the first was kept')
         if isinstance(event, Unchanged | Failed):
-            db.execute("INSERT OR IGNORE INTO kept VALUES (?, ?)", (event.id, isinstance(event, Failed)))
+            db.execute("INSERT OR IGNORE INTO kept VALUES (?)", (event.id,))
         if isinstance(event, Unchanged):
             return "unchanged"
         if isinstance(event, Failed):

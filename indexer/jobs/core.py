@@ -1,0 +1,178 @@
+"""Everything that the command line, the HTTP routes and the scheduler can do to a core."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Self
+
+from crawler.workers import Workers
+from indexer.engines.choice import engine_for
+from indexer.jobs import holds, inquiry, requests, uploads
+from indexer.jobs.home import Home
+from indexer.jobs.intake import Work
+from indexer.jobs.publication import edition_of
+from indexer.jobs.queue import Queue
+from indexer.jobs.run import JobRun, send_alert
+from indexer.jobs.scheduler import Scheduler
+from indexer.model.errors import UsageError
+from indexer.model.job import Job, JobRequest, Loss
+from indexer.model.reading import Problem
+from indexer.model.record import Record, unpack
+from indexer.model.schema import Edition
+from indexer.model.status import Change, CoreStatus, Why
+from indexer.settings.config import Config
+from indexer.store.history import WHOLE_CORE
+
+POLL_SECONDS = 0.05
+
+
+class Core:
+    """Safe to use from several threads. Every method may block on the disk, so keep them off an event loop."""
+
+    def __init__(self, config: Config, name: str) -> None:
+        self.name = name
+        self.home = Home(config, name)
+        self.queue = Queue(self.home)
+
+    def submit(self, request: JobRequest, trigger: str, *, reserve: bool = False) -> Job:
+        """Queue a job, or join an equal one that is waiting. A bad request raises UsageError."""
+        return self.queue.submit(requests.completed(self.home, request), trigger, reserve=reserve)
+
+    def run(self, request: JobRequest, trigger: str, workers: Workers) -> Job:
+        """Queue a job and see it to its end in this process."""
+        return self.see_through(self.submit(request, trigger, reserve=True).id, workers)
+
+    def see_through(self, id: int, workers: Workers) -> Job:
+        """Run a queued job when its turn comes, and any before it that nobody else is there to run."""
+        while not (job := self.job(id)).finished:
+            claimed = self.queue.claim(lambda other: other.id == id)
+            if claimed:
+                return self.execute(claimed, workers)
+            if job.state == "queued" and (earlier := self.queue.claim(lambda other: other.id < id)):
+                self.execute(earlier, workers)
+            else:
+                time.sleep(POLL_SECONDS)
+        self.queue.let_go(id)
+        return job
+
+    def execute(self, job: Job, workers: Workers, aborted: threading.Event | None = None) -> Job:
+        """Run a job that was claimed from the queue."""
+        return JobRun(Work(self.home, job, workers, aborted or threading.Event()), self.queue).run()
+
+    def recover(self) -> None:
+        """Close the history of jobs whose process was killed."""
+        with suppress(sqlite3.OperationalError):  # a full disk must not keep anyone from reading the history
+            for job in self.queue.end_interrupted():
+                if job.generation and job.request.held_job:
+                    holds.released(self.home, job)
+                if job.state == "failed":
+                    send_alert(self.home, job)
+
+    def needs_mending(self) -> bool:
+        """Whether the engine lacks the live generation. A job of kind `rebuild` mends that."""
+        with self.home.store() as store, closing(engine_for(self.home.config, self.name)) as engine:
+            live = store.generation(store.live())
+            return live is not None and (
+                live.engine != engine.fingerprint or engine.held(live.number) != live.number
+            )
+
+    def job(self, id: int) -> Job:
+        self.recover()
+        return self.home.history.job(id)
+
+    def jobs(self, limit: int = 50, before: int | None = None) -> list[Job]:
+        """Newest first."""
+        self.recover()
+        return self.home.history.recent(limit, before)
+
+    def open_jobs(self) -> list[Job]:
+        """Queued and running, oldest first."""
+        self.recover()
+        return self.home.history.open_jobs()
+
+    def abort(self, id: int) -> Job:
+        return self.queue.abort(id)
+
+    def losses(self, id: int, limit: int = -1) -> list[Loss]:
+        """What a held job would lose, up to `limit` for each source."""
+        return holds.losses(self.home, id, limit)
+
+    def discard(self, id: int) -> Job:
+        return holds.discard(self.home, id)
+
+    def pause(self, sources: Sequence[str] = ()) -> None:
+        """Stop the scheduled jobs of these sources, or of the whole core."""
+        requests.check_known(self.home, tuple(sources), set(self.home.sources()))
+        self.home.history.set_paused(sources or [WHOLE_CORE], True)
+
+    def resume(self, sources: Sequence[str] = ()) -> None:
+        history, known = self.home.history, set(self.home.sources())
+        requests.check_known(self.home, tuple(sources), known | history.paused())
+        if sources and WHOLE_CORE in history.paused():
+            history.set_paused(known.difference(sources), True)
+        history.set_paused([WHOLE_CORE, *(sources or history.paused())], False)
+
+    def notify_changed(self, source: str, items: Iterable[str], trigger: str) -> Job:
+        """Mark CMS items as changed, durably, and queue their job. A burst of calls shares one job."""
+        known = self.home.sources()
+        requests.check_known(self.home, (source,), set(known))
+        if known[source].type != "cms":
+            raise UsageError(f'"{source}" is a {known[source].type} source; only a CMS source takes change notices')
+        self.home.history.mark(source, items)
+        return self.submit(JobRequest(sources=(source,), notified=True), trigger)
+
+    def upload_path(self, source: str, filename: str) -> Path:
+        """Where to write an upload before `submit_upload`."""
+        return uploads.upload_path(self.home, source, filename)
+
+    def submit_upload(self, source: str, path: Path, trigger: str, *, force: bool = False) -> Job:
+        return self.submit(uploads.upload_request(self.home, source, path, force=force), trigger)
+
+    def scheduler(self) -> Scheduler:
+        return Scheduler(self.home, self.queue)
+
+    def status(self, jobs: int = 10, *, broken_links: bool = True) -> CoreStatus:
+        self.recover()
+        return inquiry.status(self.home, self.scheduler(), jobs, broken_links=broken_links)
+
+    def why(self, target: str) -> Why:
+        return inquiry.why(self.home, target)
+
+    def problems(self, source: str) -> list[Problem]:
+        """The last crawl's errors and broken links."""
+        known = self.home.sources()
+        requests.check_known(self.home, (source,), set(known))
+        return inquiry.problems(self.home, source, known[source])
+
+    def changes(self, generation: int, limit: int = 200) -> list[Change]:
+        with self.home.store() as store:
+            return store.changes(generation, limit)
+
+    def edition(self) -> Edition:
+        """The live schema and dimensions, from the store."""
+        with self.home.store() as store:
+            live = store.live()
+            return edition_of(store, live, store.twins(live))
+
+    def records(self, sources: Sequence[str] = ()) -> Iterator[Record]:
+        """The live records of one generation, by source and id."""
+        with self.home.store() as store:
+            store.rows("BEGIN")
+            live = store.live()
+            names = set(store.sources(live))
+            requests.check_known(self.home, tuple(sources), names)
+            for name in sorted(sources or names):
+                yield from (unpack(packed.blob) for packed in store.packed(name, live))
+
+    def close(self) -> None:
+        self.queue.close()
+        self.home.history.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

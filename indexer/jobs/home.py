@@ -1,0 +1,83 @@
+"""What every part of a core's jobs works with: its settings, its directory and its databases."""
+
+import dataclasses
+from importlib import import_module
+from pathlib import Path
+
+from indexer.model.job import Target
+from indexer.model.reading import LiveRecords
+from indexer.settings.config import Config, load_source
+from indexer.settings.source import SourceSettings
+from indexer.sources.protocol import Place, Source
+from indexer.store.generations import SourceEntry
+from indexer.store.history import History
+from indexer.store.records import Store
+
+
+class Home:
+    def __init__(self, config: Config, name: str) -> None:
+        self.config = config
+        self.name = name
+        self.settings = config.core(name)
+        self.directory = config.core_directory(name)
+        self.history = History(self.directory)
+
+    def store(self) -> Store:
+        """A connection of the caller's own, to close."""
+        return Store(self.directory)
+
+    def entries(self) -> dict[str, SourceEntry]:
+        """The sources in the live generation."""
+        with self.store() as store:
+            return store.sources(store.live())
+
+    def sources(self) -> dict[str, SourceSettings]:
+        """Those configured for the core, and those that it remembers or holds records of."""
+        entries = self.entries()
+        names = {*self.config.sources_of(self.name), *entries}
+        return {name: self.source_settings(name, entries.get(name), None) for name in sorted(names)}
+
+    def source_settings(self, name: str, entry: SourceEntry | None, target: Target | None) -> SourceSettings:
+        """The configuration's settings, with the place that a target gives or that the core remembers."""
+        configured = self.config.sources.get(name)
+        feeds_us = configured and configured.has_origin() and self.name in configured.target_cores()
+        table = target.table if target else entry.remembered if entry and not feeds_us else {}
+        if configured is None:
+            kind = entry.type if entry else "site"
+            if not table and kind != "site":
+                return Orphan(type=kind, public=not (entry and entry.private))
+            public = {"public": False} if entry and entry.private else {}
+            return load_source(name, {"type": kind, **table, **public}, Path.cwd())
+        if not table or table["type"] != configured.type:
+            return configured
+        given = load_source(name, table, Path.cwd())
+        replaced = {key: getattr(given, key) for key in table if key != "type"}
+        if configured.type == "site":
+            replaced = {"start": (), "path": None, "droid_config": None, **replaced}
+        return dataclasses.replace(configured, **replaced)
+
+    def readable(self, name: str, settings: SourceSettings) -> bool:
+        """Whether this core's jobs read it. A promotion can bring the records of another core's source."""
+        foreign = self.config.sources.get(name) is settings and self.name not in settings.target_cores()
+        return settings.has_origin() and not foreign
+
+    def open_source(self, name: str, settings: SourceSettings, live: LiveRecords) -> Source:
+        """Only the kinds of source in use are imported."""
+        kind = getattr(
+            import_module(f"indexer.sources.{settings.type}.source"), f"{settings.type.capitalize()}Source"
+        )
+        language = settings.target_cores().get(self.name, "")
+        source: Source = kind(
+            settings, Place(name=name, core=self.name, var=self.config.var, live=live, language=language)
+        )
+        return source
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Orphan(SourceSettings):
+    """Stands for a source whose records the core holds, but whose settings it does not have."""
+
+    type: str  # type: ignore[misc]
+
+    def has_origin(self) -> bool:
+        return False

@@ -1,0 +1,180 @@
+"""One source's way through a job, from reading it to a stage that is ready, held or failed."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from crawler.workers import Workers
+from indexer.jobs import guard
+from indexer.jobs.home import Home
+from indexer.model.errors import Aborted, SourceError, UsageError
+from indexer.model.job import Counts, Job, SourceReport, TaskReport
+from indexer.model.reading import Event, Outcome
+from indexer.settings.source import GuardSettings
+from indexer.sources.protocol import Reading, Source
+from indexer.store.generations import SourceEntry
+from indexer.store.records import LiveSource
+from indexer.store.stage import Stage, Summary
+
+SHOWN = 20  # failures and losses that a job's report lists
+
+
+@dataclass(frozen=True)
+class Work:
+    """One job as it runs."""
+
+    home: Home
+    job: Job
+    workers: Workers
+    aborted: threading.Event = field(default_factory=threading.Event)
+
+    def check_abort(self) -> None:
+        if self.aborted.is_set():
+            raise Aborted("aborted")
+
+    def progress(self, task: TaskReport) -> Callable[[int], None]:
+        def count(done: int) -> None:
+            task.records = done
+            self.check_abort()
+
+        return count
+
+
+class Intake(ABC):
+    def __init__(self, work: Work, name: str) -> None:
+        self.work, self.name = work, name
+        self.store = work.home.store()
+        self.stage = Stage(work.home.directory, work.job.id, name)
+        self.report = SourceReport(name=name)
+        self.summary: Summary | None = None
+
+    @abstractmethod
+    def export(self, task: TaskReport) -> None:
+        """Fill the stage, and set `summary` and the report's state."""
+
+    def published(self) -> None:  # noqa: B027
+        """The stage is live, or changed nothing."""
+
+    def close(self) -> None:
+        self.store.close()
+
+    def live_entry(self) -> SourceEntry | None:
+        return self.store.sources(self.store.live()).get(self.name)
+
+    def fill(self, events: Iterable[Event], task: TaskReport) -> None:
+        self.stage.write(events, self.work.progress(task))
+
+    def compare(self, *, complete: bool) -> Counts:
+        self.report.counts = self.stage.compare(
+            self.store.live(), complete=complete, clean=self.work.job.request.clean
+        )
+        self.report.failures = self.stage.failures(SHOWN)
+        return self.report.counts
+
+    def conclude(self, summary: Summary, thresholds: GuardSettings | None) -> None:
+        """Count the source's records, and put the stage to the loss guard if there are thresholds."""
+        before, counts, report = self.live_entry(), summary.counts, self.report
+        live = before.records if before else 0
+        if summary.entry:
+            entry = msgspec.structs.replace(summary.entry, records=live + counts.added - counts.removed)
+            summary = msgspec.structs.replace(summary, entry=entry)
+        if thresholds and not self.work.job.request.force:
+            if failure := guard.failure(counts, live, thresholds):
+                raise SourceError(f"{failure}; the first: {report.failures[0]}")
+            if counts.changed or counts.removed:
+                report.lost = self.stage.note_losses(self.store.live(), thresholds.lost_text)
+                report.error = guard.hold(report.lost, live, thresholds)
+        self.summary = summary
+        if report.error:
+            self.stage.finish(summary)
+            self.stage.keep()
+            report.losses = self.stage.losses(SHOWN)
+        report.state = "held" if report.error else "ready"
+
+
+class SourceIntake(Intake):
+    """Reads a configured source, a target or a run."""
+
+    def __init__(self, work: Work, name: str) -> None:
+        super().__init__(work, name)
+        self._target = work.job.request.targets.get(name)
+        self.settings = work.home.source_settings(name, self.live_entry(), self._target)
+        self.report.type = self.settings.type
+        self._prepared: tuple[Source, Reading] | None = None
+        self._marks = 0
+
+    def prepare(self, task: TaskReport) -> tuple[Source, Reading]:
+        def progress(done: int, total: int | None) -> None:
+            task.records, task.total = done, total
+
+        self.forget_preparation()
+        request = self.work.job.request
+        dirty, self._marks = self.work.home.history.marks(self.name)
+        reading = Reading(
+            workers=self.work.workers,
+            baseline=request.mode == "baseline",
+            only=request.only,
+            force=request.force,
+            run=Path(request.run) if request.run else None,
+            dirty=dirty,
+            notified=request.notified,
+            roots=tuple(map(Path, request.roots)),
+            aborted=self.work.aborted,
+            progress=progress,
+        )
+        source = self.work.home.open_source(self.name, self.settings, LiveSource(self.store, self.name))
+        self._prepared = source, reading
+        source.prepare(reading)
+        return source, reading
+
+    def forget_preparation(self) -> None:
+        """Another job has read the source since, so what was prepared is out of date."""
+        prepared, self._prepared = self._prepared, None
+        if prepared:
+            prepared[0].close()
+
+    def export(self, task: TaskReport) -> None:
+        source, reading = self._prepared or self.prepare(task)
+        before = self.live_entry()
+        task.total = None
+        self.fill(source.read(reading), task)
+        outcome = source.outcome()
+        self.report.notes = list(outcome.notes)
+        counts = self.compare(complete=outcome.complete)
+        if before is None and self._target and not self._target.named:
+            self._refuse_anothers_records()
+        remembered = self._target.table if self._target and self._target.remember else before and before.remembered
+        entry = SourceEntry(
+            type=self.settings.type, private=self.settings.public is False, remembered=remembered or {}
+        )
+        summary = Summary(entry=entry, outcome=_without_notes(outcome), counts=counts, marks=self._marks)
+        self.conclude(summary, self.settings.guard or self.work.home.settings.guard)
+
+    def published(self) -> None:
+        if self._prepared:
+            self._prepared[0].published()
+
+    def prune(self, before: float) -> None:
+        if self._prepared:
+            self._prepared[0].prune(before)
+
+    def close(self) -> None:
+        try:
+            self.forget_preparation()
+        finally:
+            super().close()
+
+    def _refuse_anothers_records(self) -> None:
+        if rival := self.stage.rival(self.store.live()):
+            raise UsageError(
+                f'most of its addresses or ids belong to the source "{rival}"; add --name {rival} to feed '
+                "that source from here, or --name with a new name to keep both"
+            )
+
+
+def _without_notes(outcome: Outcome) -> Outcome:
+    return msgspec.structs.replace(outcome, notes=())

@@ -1,0 +1,1 @@
+"""Follows a core's live generation for searching, without importing anything that jobs need."""
