@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from indexer.model.errors import UsageError
 from indexer.model.query import Bucket, Facet, Filter, Range
-from indexer.model.record import PATH_SEPARATOR, Scalar
+from indexer.model.record import PATH_SEPARATOR
 from indexer.model.result import Extent, FacetValue
 from indexer.model.schema import NUMBERS, Field
-from indexer.search.filters import ORDERED, Paths, read_range, shown_value
+from indexer.search.filters import ORDERED, Paths, read_range
 from indexer.search.visibility import Visible
 from indexer.settings.search import SearchSettings
+from indexer.text.document import as_number, caseless
 
 AUTOMATIC = "*"
 _MORE_WHEN_SELECTED = 20  # a selected value stays listed, however far down it has slipped
@@ -49,8 +50,7 @@ def read_counts(
     for plan, buckets in zip(planned, counts, strict=True):
         if plan.facet.extent:
             if buckets:
-                low, high = (shown_value(plan.field, bucket.value) for bucket in (buckets[0], buckets[-1]))
-                extents[plan.field.name] = Extent(low, high)
+                extents[plan.field.name] = Extent(buckets[0].value, buckets[-1].value)
             continue
         listed = _ranges(plan, buckets) if plan.labels else _values(plan, buckets)
         values = tuple(value for n, value in enumerate(listed) if n < limit or value.selected or plan.labels)
@@ -124,16 +124,18 @@ def _ranges(plan: PlannedFacet, buckets: Sequence[Bucket]) -> list[FacetValue]:
 
 
 def _values(plan: PlannedFacet, buckets: Sequence[Bucket]) -> list[FacetValue]:
-    chosen = {_comparable(value) for value in plan.selection.values}
+    chosen = {caseless(value) for value in plan.selection.values}
     if plan.field.type == "path":
         return _level(plan, buckets, chosen)
     if plan.field.type in ORDERED:
         points = {span.low for span in plan.selection.ranges if span == Range(span.low, span.low)}
-        return [FacetValue(shown_value(plan.field, b.value), b.count, selected=b.value in points) for b in buckets]
-    return [FacetValue(b.value, b.count, selected=_comparable(b.value) in chosen) for b in buckets]
+        return [
+            FacetValue(b.value, b.count, selected=as_number(b.value, plan.field.type) in points) for b in buckets
+        ]
+    return [FacetValue(b.value, b.count, selected=caseless(b.value) in chosen) for b in buckets]
 
 
-def _level(plan: PlannedFacet, buckets: Sequence[Bucket], chosen: set[Scalar]) -> list[FacetValue]:
+def _level(plan: PlannedFacet, buckets: Sequence[Bucket], chosen: set[str]) -> list[FacetValue]:
     """The way down to the selected paths, then the level below them."""
     way, below = [], []
     for bucket in buckets:
@@ -144,7 +146,3 @@ def _level(plan: PlannedFacet, buckets: Sequence[Bucket], chosen: set[Scalar]) -
         elif not plan.trail or parent.casefold() in chosen:
             below.append(FacetValue(path, bucket.count, name, selected=path.casefold() in chosen))
     return sorted(way, key=lambda step: str(step.value).split(PATH_SEPARATOR)) + below
-
-
-def _comparable(value: Scalar) -> Scalar:
-    return value.casefold() if isinstance(value, str) else value

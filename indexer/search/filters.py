@@ -3,12 +3,12 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import cached_property
 
 from indexer.model.errors import UsageError
 from indexer.model.query import Filter, Range, Sort
-from indexer.model.record import PATH_SEPARATOR, Scalar
+from indexer.model.record import PATH_SEPARATOR
 from indexer.model.schema import NUMBERS, Edition, Field
 from indexer.search.visibility import Visible
 
@@ -117,16 +117,6 @@ def read_sort(text: str, visible: Visible) -> tuple[Sort, ...]:
         else:
             orders[name] = Sort(visible.field(name, "sort by").name, descending=item.startswith("-"))
     return () if list(orders) == ["score"] else tuple(orders.values())
-
-
-def shown_value(field: Field, value: Scalar) -> Scalar:
-    """A value from the engine, as a filter would name it."""
-    if isinstance(value, str | bool):
-        return value
-    if field.type == "date":
-        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=value)
-        return moment.isoformat().replace("+00:00", "Z")
-    return int(value) if field.type == "integer" else value
 
 
 def _path(names: Iterable[str]) -> str:

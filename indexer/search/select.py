@@ -13,7 +13,6 @@ from indexer.model.query import Bucket, Facet, Filter, Match, Node, Query, Sort
 from indexer.model.record import Record, Scalar, Value, values_of
 from indexer.model.result import VISITOR, Access
 from indexer.search import lucene
-from indexer.search.filters import shown_value
 from indexer.search.hits import shown_score
 from indexer.search.interpreter import Attempt, Interpreter, Meaning
 from indexer.search.ranking import all_of
@@ -208,10 +207,9 @@ def _facet_list(
         query = Query(hidden_sources=interpreter.visible.hidden_sources, language=language, facets=every, limit=0)
         known = interpreter.index.search(query).facets[0]
         counts |= dict.fromkeys(sorted(bucket.value for bucket in known if bucket.value not in counts), 0)
-    field = interpreter.visible.fields[facet.field]
     listed: list[str | int] = []
     for value in (sorted(counts) if by_value else list(counts))[offset : offset + limit]:
-        listed += [str(value).lower() if isinstance(value, bool) else str(shown_value(field, value)), counts[value]]
+        listed += [str(value).lower() if isinstance(value, bool) else str(value), counts[value]]
     return listed
 
 

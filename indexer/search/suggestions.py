@@ -43,6 +43,7 @@ class Suggester:
             language=self._language,
             boosts=self._visible.boosts,
             limit=2 * limit,  # some will share a title
+            passage_length=0,
         )
         titles: dict[str, Suggestion] = {}
         for match in self._index.search(query).matches:

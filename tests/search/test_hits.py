@@ -1,0 +1,57 @@
+import html
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from indexer.search.snippets import Marker
+
+
+def test_the_snippet_is_the_best_passage_and_the_link_leads_to_it(shop):
+    hit = shop("refunded card").hits[0]
+    assert "We <mark>refund</mark> a jacket or shirt to the <mark>card</mark>" in hit.snippet
+    assert (hit.link, hit.section) == ("https://shop.test/returns#refunds", "Refunds")
+
+
+def test_markup_in_a_page_stays_text(shop):
+    assert (
+        "&lt;script&gt;alert(&quot;<mark>widget</mark>&quot;)&lt;/script&gt; &amp;"
+        in shop("widget").hits[0].snippet
+    )
+
+
+@pytest.mark.parametrize(
+    ("asked", "variant"),
+    [
+        ({"q": "sh1-rm"}, "SH1-RM"),
+        ({"q": "blue oxford"}, "SH1-BX"),
+        ({"q": "oxford", "filters": ("size:M",)}, "SH1-RM"),
+        ({"q": "oxford"}, None),
+    ],
+)
+def test_a_hit_names_the_variant_that_matched(shop, asked, variant):
+    hit = shop(**asked).hits[0]
+    assert (hit.variant and hit.variant.id) == variant
+    assert hit.link == hit.url + (f"?v={variant}" if variant else "")
+
+
+@pytest.mark.parametrize(
+    ("words", "text", "marked"),
+    [
+        (["cafe"], "(Cafés)", "([Cafés])"),
+        (["wifi"], "the Wi-Fi.", "the [Wi-Fi]."),
+        (["path", "join"], "os.path.join(a)", "os.[path.join](a)"),
+        (["c++"], "C, C++", "C, [C++]"),
+        (["東京", "東", "京"], "東の東京都", "東の[東京]都"),
+        (["amp", "lt"], "a & b < c", "a &amp; b &lt; c"),
+    ],
+)
+def test_just_the_matching_words_are_marked(words, text, marked):
+    assert Marker(words, "[", "]").mark(text, "") == marked
+
+
+@given(st.text("ab <>&\"'-_東京é\u00ad\n", max_size=40))
+def test_marking_changes_no_text_and_adds_only_marks(text):
+    bare = re.sub("<mark>([^<>]+)</mark>", r"\1", Marker(["a", "ab", "東京", "e"]).mark(text, ""))
+    assert bare == html.escape(" ".join(text.split()))

@@ -1,0 +1,32 @@
+import pytest
+
+from indexer.model.result import Suggestion
+from tests.search.shop import ids, page
+
+
+def test_categories_and_titles_complete_the_last_word(shop):
+    category, product = shop.searcher.suggest("jac")
+    assert category == Suggestion("Jackets", "category", filter="category:Men > Tops > Jackets")
+    assert product == Suggestion("Rain jacket", "product", "https://shop.test/p/JK2")
+    assert ids(shop("", filters=(category.filter,))) == ["JK2"]
+
+
+@pytest.mark.parametrize(
+    ("q", "expected"),
+    [
+        ("co", ["Coffee table", "Corner sofa", "Use <b> & co"]),
+        ("table cof", ["Coffee table"]),
+        ("cofee ta", ["Coffee table"]),
+        ("kx041", ["Pump valve"]),
+        ("sturdy", []),
+        ("", []),
+    ],
+)
+def test_suggestions_come_from_titles_and_codes(shop, q, expected):
+    assert sorted(suggestion.text for suggestion in shop.searcher.suggest(q)) == expected
+
+
+def test_a_title_is_suggested_once_up_to_the_limit(searching):
+    search = searching([page(str(n), f"Lamp {n // 2}") for n in range(12)])
+    titles = [suggestion.text for suggestion in search.searcher.suggest("la", limit=3)]
+    assert len(titles) == len(set(titles)) == 3
