@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "msedge")
 QUIET_SECONDS = 0.5  # a page is done when neither its requests nor its document have changed for this long
+QUIET_SECONDS_IF_BLANK = 2.0  # but one that shows only "Loading…" may be waiting for a timer
 MOST_REQUESTS = 500
 MOST_REDIRECTS = 10
 _FLAGS = (
@@ -174,10 +175,11 @@ class _Visit:
         """A page that polls or animates for ever is taken as it is at the deadline."""
         last, since = None, time.monotonic()
         while (now := time.monotonic()) < deadline or last is None:
-            state = (self._requests, await page.evaluate("document.documentElement?.textContent.length"))
+            shown = await page.evaluate("document.body?.innerText.length ?? 0")
+            state = (self._requests, shown)
             if state != last or self._pending:
                 last, since = state, now
-            elif now - since >= QUIET_SECONDS:
+            elif now - since >= (QUIET_SECONDS if shown > 20 else QUIET_SECONDS_IF_BLANK):
                 return
             await asyncio.sleep(0.1)
 

@@ -23,9 +23,12 @@ def safe_parser() -> etree.XMLParser:
 def parse_xml(content: bytes, name: str) -> Element:
     """The root element. `name` is what messages call the document: its path or its address."""
     # Editors and templates leave blank lines before the declaration, which XML forbids.
-    text = content.lstrip(b" \t\r\n")
+    start = content.lstrip(b" \t\r\n")
+    if start.startswith(b"<?xml") and len(start) < len(content):
+        declaration, end, rest = start.partition(b"?>")
+        content = declaration + end + content[: -len(start)] + rest  # moved, so that lines keep their numbers
     try:
-        return etree.fromstring(text if text.startswith(b"<?xml") else content, safe_parser())
+        return etree.fromstring(content, safe_parser())
     except etree.XMLSyntaxError as error:
         cause = error.msg.rsplit(", line ", 1)[0].strip()
         raise BadXML(f"{name} line {max(error.lineno or 1, 1)}: not well-formed XML: {cause}") from error

@@ -14,7 +14,7 @@ LONGEST_DESCRIPTION = 1000
 MOST_VALUES = 500
 
 _LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_]([a-z]{4}))?(?:[-_]([a-z]{2}|\d{3}))?(?![a-z0-9])", re.IGNORECASE)
-_NUMBER = re.compile(r"[-−]?(?:\d{1,3}(?:[ '’.,]\d{3}(?!\d))+|\d+|(?<!\w)(?=[.,]\d))(?:[.,]\d+)?")
+_NUMBER = re.compile(r"[-−]?(?:\d{1,3}(?:,\d\d){0,4}(?:[ '’.,]\d{3}(?!\d))+|\d+|(?<!\w)(?=[.,]\d))(?:[.,]\d+)?")
 _BOOLEANS = {
     **dict.fromkeys(("true", "yes", "1", "on", "instock", "limitedavailability", "onlineonly"), True),
     **dict.fromkeys(("false", "no", "0", "off", "outofstock", "soldout", "discontinued"), False),
@@ -42,6 +42,8 @@ def iso_date(text: str) -> str | None:
     text = re.sub(r"^(\d{4})/(\d\d)/", r"\1-\2-", text.strip())
     try:
         moment = datetime.fromisoformat(text) if text[:4].isdigit() else parsedate_to_datetime(text)
+        if moment.year < 1900:  # what programs write for "never"
+            return None
         if len(text) <= len("2024-01-02"):
             return moment.date().isoformat()
         return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat(timespec="seconds")

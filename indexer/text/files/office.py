@@ -42,7 +42,7 @@ def read_office(extension: str, content: bytes, settings: ExtractSettings) -> Ex
 
 
 def _read_document(package: Package, body: Body) -> Extracted:
-    main = package.main_part()
+    main = package.main_part("word")
     styles = [package.read(part) for part in package.related(main, "styles").values()]
     # A style's id is in the author's language, but a built-in style's name is always English.
     names = {
@@ -70,7 +70,7 @@ def _read_document(package: Package, body: Body) -> Extracted:
 
 def _read_slides(package: Package, body: Body) -> Extracted:
     """Speaker notes and hidden slides are left out: their authors seldom mean them to be public."""
-    main = package.main_part()
+    main = package.main_part("ppt")
     parts = package.related(main, "slide")
     order = dict.fromkeys(parts.get(attribute(entry, "id")) for entry in package.read(main).iter("{*}sldId"))
     titles = []

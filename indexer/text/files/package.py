@@ -34,11 +34,12 @@ class Package:
     def parts(self) -> list[str]:
         return list(self._names.values())
 
-    def main_part(self) -> str:
-        parts = self.related("", "officeDocument")
-        if not parts:
-            raise Unreadable("it is a zip file, but no Office document")
-        return next(iter(parts.values()))
+    def main_part(self, folder: str) -> str:
+        """The part that the others hang from. Its folder tells the formats apart."""
+        part = next(iter(self.related("", "officeDocument").values()), "")
+        if part.partition("/")[0].lower() in {"", "word", "ppt", "xl"} - {folder}:
+            raise Unreadable("it is not the kind of Office file that its name or Content-Type says; correct that")
+        return part
 
     def related(self, part: str, kind: str) -> dict[str, str]:
         """The parts that `part` refers to as `kind`, by the id of the reference."""

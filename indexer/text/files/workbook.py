@@ -17,7 +17,7 @@ _CHUNK = 2**20
 def read_workbook(package: Package, content: bytes, body: Body, max_cells: int) -> Extracted:
     # Calamine unpacks for itself, and allocates each sheet's whole rectangle. So first read each part to its end,
     # which proves its stated size, and measure the rectangle.
-    sheets = set(package.related(package.main_part(), "worksheet").values())
+    sheets = set(package.related(package.main_part("xl"), "worksheet").values())
     for part in package.parts():
         if _span(package, part, is_sheet=part in sheets) > max_cells:
             raise Unreadable(

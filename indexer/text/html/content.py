@@ -18,15 +18,15 @@ _RUNNING_TEXT = _STRUCTURED | {"p", "ul", "ol", "li", "dl", "blockquote"}
 
 def main_landmark(body: LexborNode) -> LexborNode:
     """The element that the page marks as its main content, if that can be believed; otherwise the body."""
-    sizes = {node: len(node.text(skip_empty=True)) for node in body.css('main, [role="main"]')[:8]}
+    sizes = [(node, len(node.text(skip_empty=True))) for node in body.css('main, [role="main"]')[:8]]
     if not sizes:
         return body
-    main = max(sizes, key=sizes.__getitem__)
-    if any(size > PARAGRAPH and not _is_within(node, main) for node, size in sizes.items()):
+    main, most = max(sizes, key=lambda pair: pair[1])
+    if any(size > PARAGRAPH and not _is_within(node, main) for node, size in sizes):
         return body
-    if sizes[main] < PARAGRAPH:
+    if most < PARAGRAPH:
         elsewhere = sum(len(paragraph.text(deep=False, strip=True)) for paragraph in body.css("p"))
-        return body if elsewhere > 5 * PARAGRAPH or not sizes[main] else main
+        return body if elsewhere > 5 * PARAGRAPH or not most else main
     return main
 
 
@@ -56,8 +56,8 @@ class _Page:
         self.kept = bytearray(b"\1") * len(layout.lines)
         self.hints = hints_in(layout.blocks[1:])
         self.titles = [block for block in layout.blocks if block.tag == "h1"]
-        if self.is_whole_body and len(self.titles) > 1 and self._is_logo(*self.titles[:2]):
-            self._drop([self.titles.pop(0)])
+        if self.is_whole_body and list(map(layout.leads_away, self.titles[:2])) == [True, False]:
+            self._drop([self.titles.pop(0)])  # the site's logo
         self._title_lines = [block.start for block in self.titles]
 
     def drop_furniture(self) -> None:
@@ -83,7 +83,9 @@ class _Page:
                 plain = links < 0.5 and self._quoted.of(block) > 0
                 return block.tag == "button" or not (plain or share > 0.4 or own > 2 * ARTICLE)
             case Hint.FOOTER | Hint.BESIDE:
-                if links < 0.4 and (self._in_content(block) or self._among_paragraphs(block)):
+                if links < 0.4 and self._in_content(block):
+                    return False
+                if (links < 0.4 or (own > 0 and hint == Hint.BESIDE)) and self._among_paragraphs(block):
                     return False
                 if hint == Hint.BESIDE and links < 0.2 and own > ARTICLE:
                     return False
@@ -183,11 +185,6 @@ class _Page:
 
     def _has_title(self, block: Block) -> bool:
         return bisect_left(self._title_lines, block.start) < bisect_left(self._title_lines, block.end)
-
-    def _is_logo(self, first: Block, second: Block) -> bool:
-        """Whether the first h1 only links to another page, and the second one does not."""
-        share = self.layout.link_share
-        return share(first) > 0.9 > share(second) and not first.node.css_first('a[href^="#"]')
 
     def _in_content(self, block: Block) -> bool:
         return not self.is_whole_body or id(block.parent) in self._sectioned

@@ -5,7 +5,7 @@ so the cost is linear however deep the tree is.
 """
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import msgspec
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -21,10 +21,11 @@ _TEXTLESS = frozenset(
     rt rp annotation""".split()  # noqa: SIM905
 )
 _PERMALINK_MARKS = " \n\t\xa0¶#§🔗⚓\ufe0e\ufe0f\u200b\uf0c1"
-_INLINE, _BLOCK, _NO_TEXT, _RAISED = range(4)
+_INLINE, _BLOCK, _ANCHOR, _NO_TEXT, _RAISED, _UNKNOWN = range(6)
 
 # HTML parsing never leaves a NUL in text, so no page can forge a block's mark.
 _OPEN, _CLOSE, _LINK = b"\0(", b"\0 ", "\x01"
+BLANK = "\0(\x01 \t\r\n\xa0"  # all that an empty element holds once it is marked
 _TOUCHING_LINKS = _LINK * 2  # two words, though no space parts them
 
 
@@ -35,8 +36,9 @@ def _tag_id(tag: str) -> int:
 _MAKER = LexborHTMLParser("")
 _BLOCK_TAGS = {_tag_id(tag): tag for tag in _BLOCKS}
 _KINDS = {
-    **dict.fromkeys(map(_tag_id, ("a", "span", "code", "em", "strong", "b", "i", "img", "tbody")), _INLINE),
+    **dict.fromkeys(map(_tag_id, ("span", "code", "em", "strong", "b", "i", "img", "tbody")), _INLINE),
     **dict.fromkeys(_BLOCK_TAGS, _BLOCK),
+    _tag_id("a"): _ANCHOR,
     _tag_id("sup"): _RAISED,
 }
 
@@ -67,6 +69,10 @@ class Layout:
     def link_share(self, block: Block) -> float:
         return self.links.of(block) / (self.size.of(block) or 1)
 
+    def leads_away(self, block: Block) -> bool:
+        """Whether it is nothing but a link to another page, as a logo is."""
+        return self.link_share(block) > 0.9 and not block.node.css_first('a[href^="#"]')
+
 
 class Totals:
     """Sums a number over any block's lines in constant time."""
@@ -80,20 +86,20 @@ class Totals:
 
 def lay_out(root: LexborNode) -> Layout:
     """This changes the tree, so each node can be laid out only once."""
-    nodes = _mark_blocks(root)
-    _mark_links(root)
+    _remove_permalinks(root)
+    following = iter(_mark(root)).__next__
     current = top = Block(root, root.tag or "", None, 0)
     blocks = [top]
     lines: list[str] = []
     linked: list[int] = []
     owners: list[Block] = []
-    following = iter(nodes).__next__
     in_link = False
     preformatted = top if top.tag == "pre" else None
     for piece in (" " + root.text()).split("\0"):
         if piece[0] == "(":
             node = following()
-            current = Block(node, tag := _BLOCK_TAGS.get(node.tag_id) or node.tag or "", current, len(lines))
+            tag = _BLOCK_TAGS.get(node.tag_id) or node.tag or ""
+            current = Block(node, tag, current, len(lines))
             blocks.append(current)
             if tag == "pre" and not preformatted:
                 preformatted = current
@@ -108,14 +114,20 @@ def lay_out(root: LexborNode) -> Layout:
         in_links = ""
         if _LINK in piece:
             parts = piece.replace(_TOUCHING_LINKS, f"{_LINK} {_LINK}").split(_LINK)
-            in_links = " ".join("".join(parts[not in_link :: 2]).split())
+            in_links = "".join(parts[not in_link :: 2])
             in_link ^= len(parts) % 2 == 0
             piece = "".join(parts)
         elif in_link:
-            in_links = piece = " ".join(piece.split())
-        if line := _code(piece) if preformatted else " ".join(piece.split()):
+            in_links = piece
+        line = piece.strip()
+        if preformatted:
+            line = _code(piece)
+        elif not line.isprintable() or "  " in line:  # any white space but a plain space is unprintable
+            line = " ".join(line.split())
+            in_links = in_links and " ".join(in_links.split())
+        if line:
             lines.append(line)
-            linked.append(len(in_links.encode()) if in_links else 0)
+            linked.append(len(in_links.strip().encode()) if in_links else 0)
             owners.append(current)
     top.end = len(lines)
     return Layout(lines, linked, owners, [top, *(block for block in blocks[1:] if block.start < block.end)])
@@ -125,33 +137,34 @@ def _code(text: str) -> str:
     return "\n".join(filter(None, map(str.rstrip, text.splitlines())))
 
 
-def _mark_blocks(root: LexborNode) -> list[LexborNode]:
-    """Remove what has no text to show. Mark the blocks below the root and return them, in document order."""
+def _mark(root: LexborNode) -> list[LexborNode]:
+    """Mark links and blocks below the root, and empty what has no text to show. Returns the blocks, in order."""
     blocks = []
-    kind_of = _KINDS.get
-    elements = iter(root.css("*"))
-    next(elements, None)  # the root itself
-    for node in elements:
-        kind = kind_of(node.tag_id)
-        if kind == _INLINE:
+    kind_of, link = _KINDS.get, _LINK.encode()
+    for node in islice(root.traverse(), 1, None):
+        kind = kind_of(node.tag_id, _UNKNOWN)
+        if not kind:
             continue
-        if kind is None:  # a custom element is nearly always styled as a block
+        if kind == _UNKNOWN:  # a custom element is nearly always styled as a block
             tag = node.tag or ""
-            kind = _BLOCK if "-" in tag else _NO_TEXT if tag in _TEXTLESS else _INLINE
+            kind = _BLOCK if "-" in tag and node.is_element_node else _NO_TEXT if tag in _TEXTLESS else _INLINE
         if kind == _BLOCK:
             node.insert_before(_OPEN)
             node.insert_after(_CLOSE)
             blocks.append(node)
+        elif kind == _ANCHOR:
+            if "href" in node.attrs:
+                node.insert_before(link)
+                node.insert_after(link)
         elif kind == _NO_TEXT:
-            for _ in node.css("*")[1:] if node.first_child else ():
-                next(elements)
-            node.decompose(recursive=False)
+            while child := node.first_child:
+                child.decompose(recursive=False)
         elif kind == _RAISED and (child := node.first_child) and child.tag == "a":
             node.insert_before(" ")  # a footnote's number is no part of the word before it
     return blocks
 
 
-def _mark_links(root: LexborNode) -> None:
+def _remove_permalinks(root: LexborNode) -> None:
     for link in root.css('a[href^="#"]'):
         # Only a link with one short run of text is read: links can nest, and reading each whole is quadratic.
         inner = link.first_child
@@ -159,7 +172,3 @@ def _mark_links(root: LexborNode) -> None:
             inner = inner.first_child
         if inner and not inner.next and (text := inner.text_content) and not text.strip(_PERMALINK_MARKS):
             inner.replace_with(" " if text.isspace() else "")
-    mark = _LINK.encode()
-    for link in root.css("a[href]"):
-        link.insert_before(mark)
-        link.insert_after(mark)

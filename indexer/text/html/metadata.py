@@ -30,10 +30,9 @@ _PUBLISHED = ("article:published_time", "datepublished", "dcterms.date", "dc.dat
 
 
 def stated_title(tree: LexborHTMLParser) -> str:
-    for node in tree.tags("title"):
-        if not (node.parent and node.parent.tag in ("svg", "symbol", "g", "path")):
-            return one_line(node.text())
-    return ""
+    node = tree.css_first("title")
+    in_picture = node and node.parent and node.parent.tag in ("svg", "symbol", "g", "path")
+    return one_line(node.text()) if node and not in_picture else ""
 
 
 def best_title(title: str, heading: str, stated: Statements) -> str:
@@ -153,7 +152,7 @@ def _skus(tree: LexborHTMLParser, stated: Statements) -> list[str]:
 
 def _absolute(tree: LexborHTMLParser, url: str, reference: str) -> str:
     """Empty unless it leads to an http or https address."""
-    base = tree.css_first("base[href]") if "://" not in reference else None
+    base = tree.head.css_first("base[href]") if tree.head else None
     try:
         address = join_url(join_url(url, base.attrs.get("href") or "") if base else url or reference, reference)
     except ValueError:

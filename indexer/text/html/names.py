@@ -60,20 +60,30 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NOT_SHOWN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _OPENS = re.compile(r"tab(?!le)|accordion|collaps|panel|answer|faq|toggle|spoiler|descr|detail|more", re.IGNORECASE)
 _DISCLOSES = ("aria-controls", "aria-expanded", "data-toggle", "data-bs-toggle")
-_CELLS = ("td", "th", "tr")
-_COLUMN_NAMES = (Hint.DETAIL, Hint.EXTRA, Hint.COMMENTS)  # in a table, "date" or "share" names data
 _NAMED_BY_TOPIC = HEADINGS | {"section", "dt", "dd", "dl", "pre", "tr", "li", "p"}
 
 
 def hints_in(blocks: list[Block]) -> list[tuple[Block, Hint]]:
     """The blocks that may not be content, each with the strongest reason."""
-    return [
-        (block, hint)
-        for block in blocks
-        if ((attributes := block.node.attributes) or block.tag in _BY_TAG)
-        and (hint := _hint_of(block, attributes))
-        and not (block.tag in _CELLS and hint in _COLUMN_NAMES)
-    ]
+    hints = []
+    unfolded = set()  # the ids of what some button shows on request
+    for block in blocks:
+        attributes = block.node.attributes
+        if not attributes and block.tag not in _BY_TAG:
+            continue
+        if "aria-controls" in attributes:
+            unfolded.add(attributes["aria-controls"] or "")
+        hint = _hint_of(block, attributes)
+        if hint and not (_is_data(block, hint) or (hint == Hint.HIDDEN and attributes.get("id") in unfolded)):
+            hints.append((block, hint))
+    return hints
+
+
+def _is_data(block: Block, hint: Hint) -> bool:
+    """In a table "date" or "share" names a column, and in code "comment" names a colour."""
+    if block.tag in ("td", "th", "tr"):
+        return hint in (Hint.DETAIL, Hint.EXTRA, Hint.COMMENTS)
+    return hint == Hint.COMMENTS and "pre" in (block.tag, block.parent and block.parent.tag)
 
 
 def _hint_of(block: Block, attributes: dict[str, str | None]) -> Hint:

@@ -1,6 +1,6 @@
 """Reads one parsed page: first what it states about itself, then its content."""
 
-from itertools import compress
+from itertools import compress, islice
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -32,7 +32,7 @@ def extract_tree(tree: LexborHTMLParser, url: str, settings: ExtractSettings) ->
     parts = _content(tree, stated, settings)
     body, sections = _join(parts)
     return Extracted(
-        title=title or metadata.best_title(stated_title, _headline(parts), stated),
+        title=title or metadata.best_title(stated_title, _headline(parts, even_a_link=not stated_title), stated),
         body=body,
         language=language or _language_of_content(parts),
         modified=iso_date(modified) or metadata.modified_of(stated),
@@ -93,13 +93,13 @@ def _join(parts: list[Part]) -> tuple[str, tuple[Section, ...]]:
     return "\n".join(texts), tuple(sections)
 
 
-def _headline(parts: list[Part]) -> str:
-    """The first h1 of the content. One that is all link may be the site's logo, so any other is preferred."""
+def _headline(parts: list[Part], *, even_a_link: bool) -> str:
+    """The first h1 of the content. One that leads to another page may be the site's logo."""
     for layout, kept in parts:
-        titles = [block for block in layout.blocks if block.tag == "h1" and kept[block.start]]
-        if titles:
-            title = min(titles, key=lambda block: layout.link_share(block) > 0.9)
-            return one_line(" ".join(layout.lines[title.start : title.end]))
+        titles = (block for block in layout.blocks if block.tag == "h1" and kept[block.start])
+        for title in islice(titles, 3):
+            if even_a_link or not layout.leads_away(title):
+                return one_line(" ".join(layout.lines[title.start : title.end]))
     return ""
 
 

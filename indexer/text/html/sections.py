@@ -6,10 +6,11 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborNode
 
 from indexer.model.record import Section
-from indexer.text.html.layout import HEADINGS, Block, Layout
+from indexer.text.html.layout import BLANK, HEADINGS, Block, Layout
 from indexer.text.values import LONGEST_HEADING
 
 _LEADING = HEADINGS | {"dt"}
+_PLACEHOLDERS = ("a", "span", "p", "div")
 _NEARBY = 6  # how many nodes inside, before or above a heading are searched for its anchor
 
 
@@ -68,10 +69,12 @@ def _outer_anchor(heading: Block, inner: str) -> str:
 def _anchor_before(heading: LexborNode) -> str:
     node = heading.prev
     for _ in range(_NEARBY):
-        if node is None or (node.text_content or "").strip("\0\1( \t\r\n"):
+        if node is None or (node.text_content or "").strip(BLANK):
             break
         if node.is_element_node:
-            return _name(node) if node.tag in ("a", "span") and not node.text(deep=False).strip() else ""
+            inside = list(islice(node.traverse(include_text=True), _NEARBY + 1))
+            is_empty = len(inside) <= _NEARBY and not node.text().strip(BLANK)
+            return next(filter(None, map(_name, inside)), "") if is_empty and node.tag in _PLACEHOLDERS else ""
         node = node.prev
     return ""
 

@@ -15,21 +15,19 @@ Thing = dict[str, Any]  # one JSON-LD object
 class Statements:
     def __init__(self, tree: LexborHTMLParser) -> None:
         self._metas: dict[str, list[str]] = {}
+        self._marked: dict[str, list[LexborNode]] = {}
+        self.things: list[Thing] = []
         for node in tree.tags("meta"):
             attributes = node.attributes
+            names = {attributes.get(key) for key in ("name", "property", "itemprop", "http-equiv")}
             if content := one_line(attributes.get("content") or ""):
-                for name in {attributes.get(key) for key in ("name", "property", "itemprop", "http-equiv")}:
-                    if name:
-                        self._metas.setdefault(name.strip().lower(), []).append(content)
-        self._marked: dict[str, list[LexborNode]] = {}
+                for name in filter(None, names):
+                    self._metas.setdefault(name.strip().lower(), []).append(content)
         for node in tree.css("[itemprop]"):
             self._marked.setdefault(node.attrs.get("itemprop") or "", []).append(node)
-        self.things = [
-            thing
-            for script in tree.tags("script")
-            if "ld+json" in (script.attrs.get("type") or "").lower()
-            for thing in _things(script.text())
-        ]
+        for script in tree.tags("script"):
+            if "ld+json" in (script.attrs.get("type") or "").lower():
+                self.things += _things(script.text())
 
     def metas(self, name: str) -> list[str]:
         return self._metas.get(name.lower(), [])
