@@ -17,10 +17,11 @@ def cut_passage(read: Callable[[int, int], str], section: Section, end: int, at:
 
     `read(start, stop)` gives that slice of the body, so that an engine need not load all of it.
     """
-    at = min(max(at, section.start), end)
-    start = max(section.start, at - length // 6)
+    first = max(section.start, 0)
+    at = min(max(at, first), end)
+    start = max(first, at - length // 6)
     text = read(start, min(end, start + length + 1))
-    cut_before, cut_after = start > section.start, len(text) > length
+    cut_before, cut_after = start > first, len(text) > length
     if cut_after:
         whole_words = _LAST_WORD.match(text, max(length - _LONGEST_WORD, at - start))
         text = text[: whole_words.end() if whole_words else length]

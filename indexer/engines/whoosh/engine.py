@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from indexer.engines.whoosh.index import WhooshIndex
 from indexer.engines.whoosh.layout import FORMAT
-from indexer.engines.whoosh.manifest import damaged, read_manifest
+from indexer.engines.whoosh.manifest import damaged
 from indexer.model.errors import EngineUnavailable
 from indexer.settings.whoosh import WhooshSettings
 from indexer.text import analysis
@@ -57,7 +57,7 @@ class WhooshEngine:
     def held(self, live: int) -> int | None:
         for generation in self._generations_up_to(live):
             with suppress(EngineUnavailable):
-                read_manifest(self._path(generation))
+                self.open(generation)
                 return generation
         return None
 

@@ -120,7 +120,7 @@ class Evaluator:
             wanted = rarest
         lists = [self._postings.occurrences(node.field, False, text) for text in node.terms]
         if len(wanted) * 2 < len(terms[0].documents) and min(map(len, lists[:2])) > _SMALL:
-            lists[0] = occurrences_in(lists[0], wanted)
+            lists[0] = occurrences_in(lists[0], wanted << POSITION_BITS)
         each = _phrase_ends(lists, node.slop) >> POSITION_BITS
         if not len(each):
             return NO_MATCH
@@ -135,13 +135,14 @@ class Evaluator:
         return Scored(documents, scores * node.boost)
 
 
-def occurrences_in(occurrences: Array, documents: Array) -> Array:
-    starts = occurrences.searchsorted(documents << POSITION_BITS)
-    return occurrences.take(spread(starts, occurrences.searchsorted((documents + 1) << POSITION_BITS) - starts))
+def occurrences_in(occurrences: Array, origins: Array) -> Array:
+    """Those in some documents, each given as the occurrence at its position 0."""
+    starts = occurrences.searchsorted(origins)
+    return occurrences.take(spread(starts, occurrences.searchsorted(origins + (1 << POSITION_BITS)) - starts))
 
 
 def _phrase_ends(lists: Sequence[Array], slop: int) -> Array:
-    """The occurrences of the last term that end a run of all the terms. The shorter list is sought in the longer."""
+    """The last term's occurrences that end a run of all the terms. The shorter list is sought in the longer."""
     ends = lists[0]
     for following in lists[1:]:
         if not len(ends):

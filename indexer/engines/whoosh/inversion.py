@@ -1,14 +1,14 @@
 """Turns a batch of texts into postings. Python sees each word once, and analyses each distinct word once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
-from operator import itemgetter
 
 import numpy as np
 
 from indexer.engines.whoosh.arrays import Array, bounds, changes, distinct, numbered, spread
+from indexer.engines.whoosh.lexicon import Lexicon, ranked
 from indexer.text import analysis
 from indexer.text.document import VALUE_GAP
 
@@ -53,54 +53,45 @@ class Splitter:
         self.numbers: dict[str, int] = defaultdict(count().__next__)
 
     def split(self, documents: Sequence[Sequence[str]]) -> Chunks:
-        number = self.numbers.__getitem__
-        found: list[int] = []
-        ends = [0]
-        for text in chain.from_iterable(documents):
-            found += map(number, text.split())
-            ends.append(len(found))
-        return Chunks(np.fromiter(found, np.intp, len(found)), np.array(ends), bounds(map(len, documents)))
+        sizes = []
+
+        def split_each() -> Iterator[list[str]]:
+            for chunks in map(str.split, chain.from_iterable(documents)):
+                sizes.append(len(chunks))
+                yield chunks
+
+        numbers = np.fromiter(map(self.numbers.__getitem__, chain.from_iterable(split_each())), np.intp)
+        return Chunks(numbers, bounds(sizes), bounds(map(len, documents)))
 
 
-class Lexicon:
-    """The terms and positions of each distinct chunk."""
+def invert(chunks: Chunks, lexicon: Lexicon) -> Postings:
+    sizes = lexicon.sizes.take(chunks.numbers)
+    tokens = spread(lexicon.starts.take(chunks.numbers), sizes)
+    positions = _positions(chunks, lexicon).repeat(sizes)
+    positions += lexicon.offsets.take(tokens)
+    per_document = np.diff(bounds(sizes).take(chunks.values.take(chunks.documents)))
+    documents = np.arange(len(per_document), dtype=np.int32).repeat(per_document)
 
-    def __init__(self, chunks: Iterable[str]) -> None:
-        analysed = list(map(analysis.analyse, chunks))
-        token_lists = list(map(itemgetter(0), analysed))
-        tokens = list(chain.from_iterable(token_lists))
-        self.widths = np.fromiter(map(itemgetter(1), analysed), np.int32, len(analysed))
-        self._sizes = np.fromiter(map(len, token_lists), np.intp, len(analysed))
-        self._starts = bounds(self._sizes)
-        self._offsets = np.fromiter(map(itemgetter(1), tokens), np.int32, len(tokens))
-        self.terms, self._terms = _ranked(map(itemgetter(0), tokens))
+    # Sorting plain numbers is several times as fast as a stable argsort.
+    keys = lexicon.ranks.take(tokens)
+    keys <<= 32
+    keys |= np.arange(len(keys))
+    keys.sort()
+    order = keys & 0xFFFFFFFF
+    keys >>= 32
+    documents = documents.take(order)
+    firsts = np.flatnonzero(changes(keys) | changes(documents))
+    counts = np.diff(firsts, append=len(keys))
+    return _grouped(keys.take(firsts), documents.take(firsts), counts, positions.take(order))
 
-    def invert(self, chunks: Chunks) -> Postings:
-        sizes = self._sizes.take(chunks.numbers)
-        tokens = spread(self._starts.take(chunks.numbers), sizes)
-        positions = self._positions(chunks).repeat(sizes)
-        positions += self._offsets.take(tokens)
-        per_document = np.diff(bounds(sizes).take(chunks.values.take(chunks.documents)))
-        documents = np.arange(len(per_document), dtype=np.int32).repeat(per_document)
 
-        # Sorting plain numbers is several times as fast as a stable argsort.
-        keys = (self._terms << 32).take(tokens)
-        keys |= np.arange(len(keys))
-        keys.sort()
-        order = keys & 0xFFFFFFFF
-        keys >>= 32
-        documents = documents.take(order)
-        firsts = np.flatnonzero(changes(keys) | changes(documents))
-        counts = np.diff(firsts, append=len(keys))
-        return _grouped(keys.take(firsts), documents.take(firsts), counts, positions.take(order))
-
-    def _positions(self, chunks: Chunks) -> Array:
-        """Each chunk's first position in its document."""
-        running = bounds(self.widths.take(chunks.numbers))
-        first_value = chunks.documents[:-1].repeat(np.diff(chunks.documents))
-        shift = (np.arange(len(first_value)) - first_value) * VALUE_GAP - running[chunks.values[first_value]]
-        positions: Array = running[:-1] + shift.repeat(np.diff(chunks.values))
-        return positions.astype(np.int32)
+def _positions(chunks: Chunks, lexicon: Lexicon) -> Array:
+    """Each chunk's first position in its document."""
+    running = bounds(lexicon.widths.take(chunks.numbers))
+    first_value = chunks.documents[:-1].repeat(np.diff(chunks.documents))
+    shift = (np.arange(len(first_value)) - first_value) * VALUE_GAP - running[chunks.values[first_value]]
+    positions: Array = running[:-1] + shift.repeat(np.diff(chunks.values))
+    return positions.astype(np.int32)
 
 
 def stem(
@@ -114,7 +105,7 @@ def stem(
     used = np.zeros(len(stemmers) * len(terms), np.bool_)
     for wanted in cells.values():
         used[wanted] = True
-    stems, ranks = _ranked(
+    stems, ranks = ranked(
         chain.from_iterable(
             analysis.stems([terms[term] for term in np.flatnonzero(row).tolist()], stemmer)
             for stemmer, row in zip(stemmers, used.reshape(len(stemmers), len(terms)), strict=True)
@@ -150,12 +141,3 @@ def _by_stem(exact: Postings, stems: Array) -> Stemmed:
 def _grouped(terms: Array, documents: Array, counts: Array, positions: Array | None = None) -> Postings:
     firsts = np.flatnonzero(changes(terms))
     return Postings(terms.take(firsts), np.append(firsts, len(terms)), documents, counts, positions)
-
-
-def _ranked(words: Iterable[str]) -> tuple[list[str], Array]:
-    """The distinct words in order, and each word's index among them."""
-    found, numbers = numbered(words)
-    order = sorted(range(len(found)), key=found.__getitem__)
-    ranks = np.empty(len(found), np.int64)
-    ranks[order] = np.arange(len(found))
-    return [found[index] for index in order], ranks.take(numbers)

@@ -2,10 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from indexer.engines.whoosh.arrays import Array, distinct, joined
+from indexer.engines.whoosh.arrays import Array, joined
 from indexer.engines.whoosh.evaluator import occurrences_in
 from indexer.engines.whoosh.generation import Generation
 from indexer.engines.whoosh.layout import LANDMARK
@@ -17,70 +18,86 @@ from indexer.text.passage import cut_passage
 
 _CHARACTERS_PER_POSITION = 12  # generous, so that the terms a window was chosen for fit in its passage
 _FARTHEST_LOSS = 0.3  # of a term's weight, at the far end of the window
-_HEADING_POSITIONS = 8
-_HEADING_GAIN = 0.25  # for a window at the start of a section, where its heading is
+_HEADING_GAIN = 0.5  # for a term in its section's heading
+_SHORT_HEADING_GAIN = 1.0  # more, divided by the heading's length
+
+
+class _Outline(NamedTuple):
+    """Where one document's sections are."""
+
+    segment: Segment
+    document: int  # its number in the segment
+    first: int  # and that of its first section
+    starts: Array  # as positions
+    heading_sizes: Array
 
 
 def passages(
     generation: Generation, postings: Postings, documents: Sequence[int], terms: Sequence[Term], length: int
 ) -> list[Passage]:
-    homes = {document: generation.home(document) for document in sorted(documents)}
-    sections = {document: _section_positions(*home) for document, home in homes.items()}
-    numbers = np.array(list(homes), np.int64)
+    outlines = {document: _outline(*generation.home(document)) for document in sorted(documents)}
+    origins = np.array(list(outlines), np.int64) << POSITION_BITS
     found = [
         (inside, term.boost)
         for term in terms
         if len(everywhere := postings.occurrences("body", term.stemmed, term.text))
-        and len(inside := occurrences_in(everywhere, numbers))
+        and len(inside := occurrences_in(everywhere, origins))
     ]
-    best = _best_positions(found, sections, max(1, length // _CHARACTERS_PER_POSITION)) if found else {}
-    return [_passage(*homes[document], sections[document], best.get(document), length) for document in documents]
+    best: dict[int, int] = {}
+    if found:
+        window = max(1, length // _CHARACTERS_PER_POSITION)
+        starts, scores = _score_windows(found, origins, list(outlines.values()), window)
+        edges = [*starts.searchsorted(origins).tolist(), len(starts)]
+        for document, start, end in zip(outlines, edges, edges[1:], strict=False):
+            if start < end:
+                best[document] = int(starts[start + scores[start:end].argmax()]) - (document << POSITION_BITS)
+    return [_passage(outlines[document], best.get(document), length) for document in documents]
 
 
-def _section_positions(segment: Segment, document: int) -> Array:
+def _outline(segment: Segment, document: int) -> _Outline:
     start, end = segment.span("section bounds", document)
-    return segment.array("section positions")[start:end]
+    starts, sizes = segment.array("section positions"), segment.array("heading sizes")
+    return _Outline(segment, document, start, starts[start:end], sizes[start:end])
 
 
-def _best_positions(
-    found: Sequence[tuple[Array, float]], sections: dict[int, Array], window: int
-) -> dict[int, int]:
-    """For each document, the occurrence from which a window inside one section holds the most weight of terms."""
-    origins = np.array(list(sections), np.int64) << POSITION_BITS
-    walls = joined(list(sections.values())) + origins.repeat([len(starts) for starts in sections.values()])
-    walls = np.sort(joined([walls, origins, origins[-1:] + (1 << POSITION_BITS)]))
-    starts = distinct(np.sort(joined([occurrences for occurrences, _ in found])))
-    next_wall = walls.searchsorted(starts, "right")
-    room = np.minimum(walls.take(next_wall) - starts, window)
+def _score_windows(
+    found: Sequence[tuple[Array, float]], origins: Array, outlines: Sequence[_Outline], window: int
+) -> tuple[Array, Array]:
+    """Each occurrence, and the weight of the terms in the window that starts there and stays in its section."""
+    # A wall is the start of a section or of a document.
+    walls = joined([outline.starts for outline in outlines])
+    walls += origins.repeat([len(outline.starts) for outline in outlines])
+    walls = joined([origins, walls, origins[-1:] + (1 << POSITION_BITS)])
+    order = walls.argsort(kind="stable")
+    walls = walls.take(order)
+    headings = joined([origins * 0, *(outline.heading_sizes for outline in outlines)]).take(order, mode="clip")
+
+    starts = found[0][0] if len(found) == 1 else np.sort(joined([occurrences for occurrences, _ in found]))
+    wall = walls.searchsorted(starts, "right") - 1
+    room = np.minimum(walls.take(wall + 1) - starts, window)
+    heading = headings.take(wall)
+    rest_of_heading = walls.take(wall) + heading - starts
+    in_heading = 1 + _HEADING_GAIN + _SHORT_HEADING_GAIN / (heading + 1)
 
     scores = np.zeros(len(starts))
     for occurrences, weight in found:
-        distances = occurrences.take(occurrences.searchsorted(starts), mode="clip") - starts
-        scores += ((distances >= 0) & (distances < room)) * (
-            weight - distances * (weight * _FARTHEST_LOSS / window)
-        )
-    depth = np.minimum(starts - walls.take(next_wall - 1), _HEADING_POSITIONS)
-    scores *= 1 + _HEADING_GAIN - depth * (_HEADING_GAIN / _HEADING_POSITIONS)
-
-    edges = [*starts.searchsorted(origins).tolist(), len(starts)]
-    return {
-        document: int(starts[start + scores[start:end].argmax()]) - (document << POSITION_BITS)
-        for document, start, end in zip(sections, edges, edges[1:], strict=False)
-        if start < end
-    }
+        distances = np.append(occurrences, walls[-1]).take(occurrences.searchsorted(starts)) - starts
+        worth = (distances < room) * (weight - distances * (weight * _FARTHEST_LOSS / window))
+        scores += np.where(distances < rest_of_heading, worth * in_heading, worth)
+    return starts, scores
 
 
-def _passage(segment: Segment, document: int, sections: Array, position: int | None, length: int) -> Passage:
-    origin, following = segment.span("body bounds", document)
+def _passage(outline: _Outline, position: int | None, length: int) -> Passage:
+    segment = outline.segment
+    origin, following = segment.span("body bounds", outline.document)
     size = following - origin - 1
     if not size:
         return Passage()
     at = 0
     if position is not None:
-        overall = segment.span("position bounds", document)[0] + position
-        at = int(segment.array("landmarks")[overall // LANDMARK]) - origin
-    first = segment.span("section bounds", document)[0]
-    passed = bisect_right(sections, position or 0)
-    section = segment.section(first + passed - 1) if passed else Section("", "", 0)
-    end = min(segment.section(first + passed).start, size) if passed < len(sections) else size
+        overall = segment.array("position bounds").item(outline.document) + position
+        at = segment.array("landmarks").item(overall // LANDMARK) - origin
+    passed = bisect_right(outline.starts, position or 0)
+    section = segment.section(outline.first + passed - 1) if passed else Section("", "", 0)
+    end = min(segment.section(outline.first + passed).start, size) if passed < len(outline.starts) else size
     return cut_passage(lambda start, stop: segment.text(origin + start, origin + stop), section, end, at, length)

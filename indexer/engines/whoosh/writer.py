@@ -13,15 +13,15 @@ import numpy as np
 
 from indexer.engines.whoosh import codec, layout
 from indexer.engines.whoosh.arrays import Array, bounds, joined, narrowed
+from indexer.engines.whoosh.bodies import write_bodies
 from indexer.engines.whoosh.compound import Compound
-from indexer.engines.whoosh.inversion import Chunks, Lexicon, Postings, Splitter, stem
+from indexer.engines.whoosh.inversion import Postings, Splitter, invert, stem
+from indexer.engines.whoosh.lexicon import Lexicon
 from indexer.engines.whoosh.manifest import STORED, SegmentInfo, segment_prefix
 from indexer.engines.whoosh.tabulation import write_columns
 from indexer.model.record import Record, unpack
 from indexer.model.schema import Field
 from indexer.text import document
-
-_IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])  # U+3000 is the last white space
 
 
 @dataclass(frozen=True)
@@ -80,39 +80,12 @@ def _write_texts(out: Compound, records: Sequence[Record], fields: Sequence[str]
             forms = [{form for text in values for form in document.wholes(field, text)} for values in texts]
             owners = np.arange(len(records)).repeat(list(map(len, forms)))
             out.add_lookup(f"whole {field}", map(str.encode, chain.from_iterable(forms)), owners)
-    lexicon = Lexicon(splitter.numbers)
+    lexicon = Lexicon(list(splitter.numbers))
     del splitter
-    _write_bodies(out, records, chunks["body"], lexicon.widths)
-    exact = {field: lexicon.invert(chunks.pop(field)) for field in fields}
+    write_bodies(out, records, chunks["body"], lexicon.widths)
+    exact = {field: invert(chunks.pop(field), lexicon) for field in fields}
     terms = _Terms(out, exact, lexicon.terms, [record.language for record in records])
     return {field: int(exact[field].counts.sum()) for field in fields}, terms.write()
-
-
-def _write_bodies(out: Compound, records: Sequence[Record], chunks: Chunks, widths: Array) -> None:
-    """The bodies as one text, and what leads from a position to its section and its place in that text."""
-    text = "\n".join(["", *[record.body for record in records], ""])
-    starts = bounds(len(record.body) + 1 for record in records) + 1
-    out.add_pages("bodies", text)
-    out.add("body bounds", narrowed(starts))
-
-    space = _IS_SPACE.take(np.frombuffer(text.encode("utf-32-le"), "<u4"), mode="clip")
-    edges = np.flatnonzero(space[1:] != space[:-1]) + 1
-    chunk_starts, chunk_ends = edges[0::2], edges[1::2]
-    widths = widths.take(chunks.numbers)
-    positions = bounds(widths)
-    out.add("position bounds", narrowed(positions.take(chunks.values)))
-
-    # A position inside a chunk is placed in proportion, which suits the long runs of Chinese and Japanese.
-    marked = np.arange(0, positions[-1], layout.LANDMARK)
-    chunk = np.arange(len(widths)).repeat(np.diff(-(-positions // layout.LANDMARK)))
-    inside = (marked - positions[chunk]) * (chunk_ends[chunk] - chunk_starts[chunk]) // widths[chunk]
-    out.add("landmarks", narrowed(chunk_starts[chunk] + inside))
-
-    owners = np.arange(len(records)).repeat([len(record.sections) for record in records])
-    offsets = np.fromiter((section.start for record in records for section in record.sections), np.int64)
-    offsets = np.clip(starts[owners] + offsets, starts[owners], starts[owners + 1] - 1)
-    first = positions[chunk_starts.searchsorted(offsets)] - positions[chunks.values[owners]]
-    out.add("section positions", narrowed(first))
 
 
 class _Terms:

@@ -1,0 +1,372 @@
+"""What every engine must do: the protocol, and each part of a Query."""
+
+import math
+
+import pytest
+from msgspec.structs import replace
+
+from indexer.model.query import AllOf, AnyOf, Boosts, Facet, Filter, Phrase, Query, Range, Sort, Term, Whole
+from indexer.model.record import Record, Section, Variant
+from indexer.model.schema import DimensionValue, Field
+from indexer.text.analysis import whole
+from tests.engines.building import Shelf
+
+FIELDS = (
+    Field("brand", searchable=True),
+    Field("care label", "text", searchable=True),
+    Field("category", "path", searchable=True),
+    Field("color", searchable=True),
+    Field("in_stock", "boolean"),
+    Field("price", "float"),
+    Field("sales", "integer"),
+    Field("size"),
+)
+MEN = DimensionValue("category", "1", "", "Men", "Men")
+
+
+def page(name, body="", **parts):
+    return Record(**{"id": name, "source": "help", "type": "page", "body": body, **parts})
+
+
+def product(name, title="", variants=(), fields=(), **parts):
+    return Record(
+        id=name, source="shop", type="product", title=title, variants=variants, fields=dict(fields), **parts
+    )
+
+
+def variant(sku, color, size, price, title=""):
+    return Variant(sku, title, fields={"color": color, "size": size, "price": price})
+
+
+RETURNS = "Returns\nSend it back within thirty days.\nRefunds\nWe refund running shoes and wi-fi routers.\n"
+SHOP = (
+    product(
+        "shirt",
+        "Oxford shirt",
+        (
+            variant("KX.0412-7", "Red", "S", 10.0),
+            variant("SH-2", "Red", "M", 20.0),
+            variant("SH-3", "Blue", "XL", 60.0, "Oxford shirt, roomy"),
+        ),
+        {"brand": "Acme", "category": ("Men > Tops > Shirts", "Men > Sale"), "sales": 100, "in_stock": True},
+    ),
+    product(
+        "coat",
+        "Rain coat",
+        (variant("CO-1", "Red", "XL", 50.0), Variant("CO-2", fields={"size": "S"})),
+        {"brand": "ACME", "color": "Green", "category": "Women > Coats", "in_stock": False},
+    ),
+    product("cap", "Running cap", (), {"brand": "Acme", "color": ("Blue", "White"), "price": 15, "sales": 3}),
+    product(
+        "gift", "Gift card", (), {"brand": "Bolt", "price": "call us", "care label": ("keep dry", "wipe clean")}
+    ),
+    page(
+        "returns",
+        RETURNS,
+        title="Returns and refunds",
+        modified="2024-03-01T10:00:00+01:00",
+        sections=(Section("top", "Returns", 0), Section("refunds", "Refunds", RETURNS.index("Refunds"))),
+    ),
+    page("sizes", "Shoes run small. Measure a shirt, then run again.", title="Sizes", modified="2023-05-06"),
+)
+
+
+@pytest.fixture
+def shelf(engine, workers):
+    return Shelf(engine, workers, FIELDS, (MEN,), ("staff",))
+
+
+@pytest.fixture
+def shop(shelf):
+    shelf.publish(SHOP[::2])
+    return shelf.publish(SHOP[1::2])
+
+
+def ids(index, **query):
+    return [match.record.id for match in index.search(Query(**{"limit": 100, **query})).matches]
+
+
+def found(index, match):
+    return set(ids(index, match=match))
+
+
+def scores(index, match, **query):
+    return {hit.record.id: hit.score for hit in index.search(Query(match=match, **query)).matches}
+
+
+def counts(index, facet, *filters, **query):
+    buckets = index.search(Query(facets=(facet,), filters=filters, limit=0, **query)).facets[0]
+    return [(bucket.value, bucket.count) for bucket in buckets]
+
+
+def passage(index, *terms):
+    return index.search(Query(passage_terms=terms)).matches[0].passage
+
+
+def test_terms_match_exactly_or_by_stem_in_their_own_field(shop):
+    assert found(shop, Term("body", "run")) == {"sizes"}
+    assert found(shop, Term("body", "run", stemmed=True)) == {"sizes", "returns"}
+    assert found(shop, Term("title", "run", stemmed=True)) == {"cap"}
+    assert found(shop, Term("body", "wifi")) == found(shop, Term("headings", "refunds")) == {"returns"}
+    assert found(shop, Term("care label", "dry")) == {"gift"}
+    assert found(shop, Term("category", "tops")) == {"shirt"}
+    assert found(shop, Term("size", "xl")) == found(shop, Term("no such field", "run")) == set()
+
+
+def test_a_product_is_found_by_the_text_of_its_variants(shop):
+    assert found(shop, Term("color", "blue")) == {"shirt", "cap"}
+    assert found(shop, Term("codes", "kx04127")) == found(shop, Term("headings", "roomy")) == {"shirt"}
+
+
+def test_a_phrase_keeps_its_order_and_its_slop_and_stays_in_one_value(shop):
+    assert found(shop, Phrase("body", ("wi", "fi", "routers"))) == {"returns"}
+    assert found(shop, Phrase("body", ("shoes", "running"), slop=5)) == set()
+    assert found(shop, Phrase("body", ("shoes", "small"))) == set()
+    assert found(shop, Phrase("body", ("shoes", "small"), slop=2)) == {"sizes"}
+    assert found(shop, Phrase("care label", ("dry", "wipe"), slop=10)) == set()
+
+
+def test_whole_values_match_whatever_their_punctuation(shop):
+    assert scores(shop, Whole("codes", whole("kx 0412/7"), 5)) == {"shirt": 5}
+    assert found(shop, Whole("title", whole("gift-card"))) == {"gift"}
+    assert found(shop, Whole("headings", whole("Refunds"))) == {"returns"}
+    assert found(shop, Whole("title", whole("gift"))) == found(shop, Whole("title", "")) == set()
+
+
+def test_nodes_combine_their_scores_as_stated(shop):
+    red, blue = Filter("color", ("red",), boost=4), Filter("color", ("blue",), boost=1)
+    assert scores(shop, AnyOf((red, blue))) == {"shirt": 5, "coat": 4, "cap": 1}
+    assert scores(shop, AnyOf((red, blue), tie=0.5)) == {"shirt": 4.5, "coat": 4, "cap": 1}
+    assert scores(shop, AnyOf((red, blue), minimum=2)) == scores(shop, AllOf((red, blue))) == {"shirt": 5}
+    assert scores(shop, AllOf((red,), without=(blue,))) == {"coat": 4}
+    assert scores(shop, AllOf((red,), bonus=(blue,))) == {"shirt": 5, "coat": 4}
+    assert found(shop, AnyOf(())) == set()
+
+
+def test_a_given_idf_replaces_the_engines_own(shelf):
+    index = shelf.publish(
+        [page("once", "red fox a b"), page("twice", "red fox red fox"), page("apart", "fox a b red")]
+    )
+    for node in (Term("body", "red", idf=1), Phrase("body", ("red", "fox"), idf=1)):
+        plain = scores(index, node)
+        assert plain["twice"] > plain["once"]
+        assert scores(index, replace(node, idf=3, boost=2))["once"] == pytest.approx(6 * plain["once"])
+
+
+def test_filters_must_hold_on_one_and_the_same_variant(shop):
+    red, large = Filter("color", ("RED",)), Filter("size", ("XL",))
+    assert ids(shop, filters=(red, large)) == ["coat"]
+    assert found(shop, AllOf((red, large))) == {"coat", "shirt"}
+    assert {m.record.id: m.variants for m in shop.search(Query(filters=(red,))).matches} == {
+        "coat": (0,),
+        "shirt": (0, 1),
+    }
+
+
+def test_a_variant_inherits_what_it_does_not_replace(shop):
+    assert ids(shop, filters=(Filter("color", ("green",)), Filter("size", ("S",)))) == ["coat"]
+    assert ids(shop, filters=(Filter("color", ("green",)), Filter("size", ("XL",)))) == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "expected"),
+    [
+        (Filter("price"), ["cap", "coat", "shirt"]),
+        (Filter("price", (15,)), ["cap"]),
+        (Filter("price", ranges=(Range(20, 50),)), ["coat", "shirt"]),
+        (Filter("price", ranges=(Range(20, 50, include_low=False, include_high=False),)), []),
+        (Filter("price", (50.0,), (Range(high=10),)), ["coat", "shirt"]),
+        (Filter("in_stock", (False,)), ["coat"]),
+        (Filter("category", ("men > tops",)), ["shirt"]),
+        (Filter("category", ("Tops",)), []),
+        (Filter("color", ("white", "green")), ["cap", "coat"]),
+        (Filter("modified", ("2024-03-01T09:00:00Z",)), ["returns"]),
+        (Filter("modified", ranges=(Range(high=1_700_000_000),)), ["sizes"]),
+        (Filter("type", ("page",)), ["returns", "sizes"]),
+        (Filter("id", ("gift",)), ["gift"]),
+        (Filter("no such field"), []),
+    ],
+)
+def test_filters_follow_the_fields_type(shop, rule, expected):
+    assert ids(shop, filters=(rule,)) == expected
+
+
+def test_facets_count_products_most_frequent_first(shop):
+    assert counts(shop, Facet("color")) == [("Blue", 2), ("Red", 2), ("Green", 1), ("White", 1)]
+    assert counts(shop, Facet("color", limit=1)) == [("Blue", 2)]
+    assert counts(shop, Facet("brand")) == [("Acme", 3), ("Bolt", 1)]
+    assert counts(shop, Facet("in_stock")) == [(False, 1), (True, 1)]
+    assert counts(shop, Facet("sales")) == [(3, 1), (100, 1)]
+    assert counts(shop, Facet("color"), match=Term("title", "cap")) == [("Blue", 1), ("White", 1)]
+
+
+def test_facets_count_only_variants_that_pass_the_other_filters(shop):
+    red, large = Filter("color", ("Red",)), Filter("size", ("XL",))
+    assert counts(shop, Facet("color"), red, large) == [("Blue", 1), ("Red", 1)]
+    assert counts(shop, Facet("color", ignore_own_filters=False), red, large) == [("Red", 1)]
+    assert counts(shop, Facet("color"), Filter("size", ("S", "M"))) == [("Green", 1), ("Red", 1)]
+
+
+def test_a_hierarchy_counts_a_product_once_at_each_level(shop):
+    assert counts(shop, Facet("category", parents=("",))) == [("Men", 1), ("Women", 1)]
+    assert counts(shop, Facet("category", parents=("Men",))) == [("Men > Sale", 1), ("Men > Tops", 1)]
+
+
+def test_ranges_and_extents_use_the_variants_that_pass(shop):
+    bands = Facet("price", ranges=(Range(high=20), Range(100), Range(20, include_low=False)))
+    assert counts(shop, bands) == [(0, 2), (1, 0), (2, 2)]
+    assert [end for end, _ in counts(shop, Facet("price", extent=True), Filter("color", ("red",)))] == [10, 50]
+    assert [end[:10] for end, _ in counts(shop, Facet("modified", extent=True))] == ["2023-05-06", "2024-03-01"]
+    assert counts(shop, Facet("price", extent=True), Filter("type", ("page",))) == []
+
+
+def test_sorting_uses_the_variants_that_pass_and_puts_missing_values_last(shop):
+    missing = ["returns", "sizes", "gift"]
+    assert ids(shop, sort=(Sort("price"),)) == ["shirt", "cap", "coat", *missing]
+    assert ids(shop, sort=(Sort("price", descending=True),)) == ["shirt", "coat", "cap", *missing]
+    assert ids(shop, sort=(Sort("price"),), filters=(Filter("size", ("XL",)),)) == ["coat", "shirt"]
+    assert ids(shop, sort=(Sort("brand"), Sort("title", True)), limit=4) == ["cap", "coat", "shirt", "gift"]
+
+
+def test_pages_of_tied_hits_follow_source_and_id(shop):
+    pages = [ids(shop, offset=offset, limit=2) for offset in (0, 2, 4, 6)]
+    assert pages == [["returns", "sizes"], ["cap", "coat"], ["gift", "shirt"], []]
+
+
+def test_boosts_multiply_the_score(shop):
+    match = Filter("id", ("cap", "gift", "sizes"), boost=2)
+    boosted = scores(shop, match, boosts=Boosts(sources=(("help", 3),), fields=(("sales", 0.5),)))
+    assert boosted == pytest.approx({"sizes": 6, "cap": 2 * (1 + 0.5 * math.log(4)), "gift": 2})
+
+
+def test_pins_come_first_if_they_pass_the_filters(shop):
+    query = {"match": Term("brand", "acme"), "sort": (Sort("id"),)}
+    pinned = (("help", "sizes"), ("shop", "gone"), ("shop", "shirt"))
+    assert ids(shop, **query, pinned=pinned) == ["sizes", "shirt", "cap", "coat"]
+    assert ids(shop, **query, pinned=pinned, offset=1, limit=2) == ["shirt", "cap"]
+    assert shop.search(Query(**query, pinned=pinned)).total == 4
+    assert ids(shop, **query, pinned=pinned, filters=(Filter("price"),)) == ["shirt", "cap", "coat"]
+
+
+def test_a_hidden_source_shows_in_no_hit_count_or_pin(shop):
+    assert ids(shop, hidden_sources=("shop",), pinned=(("shop", "cap"),)) == ["returns", "sizes"]
+    assert counts(shop, Facet("source"), hidden_sources=("shop",)) == [("help", 2)]
+
+
+def test_a_language_shows_each_product_once(shelf):
+    index = shelf.publish(
+        [
+            page("english", language="en"),
+            page("german", "Häuser", language="de-CH"),
+            page("neutral"),
+            product("original", language="en", translations=("de",)),
+            product("translated", language="de", translation_of="original"),
+            product("untranslated", language="en"),
+        ]
+    )
+    assert ids(index, language="de") == ["german", "neutral", "translated", "untranslated"]
+    assert ids(index, language="fr") == ["neutral", "original", "untranslated"]
+    assert ids(index) == ["english", "german", "neutral", "original", "untranslated"]
+    assert len(ids(index, all_translations=True)) == 6
+    assert set(index.languages) == {"", "en", "de", "de-CH"}
+    assert found(index, Term("body", "haus", stemmed=True)) == {"german"}
+
+
+def test_hits_carry_their_record_with_its_body_only_if_asked(shop):
+    by_id = {record.id: record for record in SHOP}
+    assert {m.record.id: m.record for m in shop.search(Query(whole_records=True)).matches} == by_id
+    bare = {name: replace(record, body="", sections=()) for name, record in by_id.items()}
+    assert {m.record.id: m.record for m in shop.search(Query()).matches} == bare
+
+
+def test_a_passage_is_a_bounded_window_round_the_best_match(shelf):
+    filler = "Nothing of interest is said in this naïve sentence. " * 400
+    body = f"Start\n{filler}A lone kettle. {filler}\nDescaling\n{filler}Kettles need vinegar. {filler}"
+    sections = (Section("start", "Start", 0), Section("how", "Descaling", body.index("Descaling")))
+    index = shelf.publish([page("long", body, sections=sections)])
+    best = passage(index, Term("body", "kettl", stemmed=True), Term("body", "vinegar"))
+    assert "Kettles need vinegar." in best.text
+    assert f" {best.text} " in body and len(best.text) <= Query().passage_length
+    assert (best.anchor, best.heading, best.cut_before, best.cut_after) == ("how", "Descaling", True, True)
+    opening = passage(index, Term("body", "absent"))
+    assert opening.text.startswith("Start\nNothing") and not opening.cut_before
+
+
+def test_a_passage_prefers_the_section_that_is_named_after_the_words(shelf):
+    parts = {
+        "intro": "Intro\nUse os.path.join for this, as os.path.join is safe.\n",
+        "os.path.joiner": "os.path.joiner(a)\nNot os.path.join at all.\n",
+        "os.path.join": "This is the function os.path.join(a, b)\nPuts names together.\n",
+    }
+    body = "".join(parts.values())
+    sections = tuple(Section(anchor, text.partition("\n")[0], body.index(text)) for anchor, text in parts.items())
+    index = shelf.publish([page("paths", body, sections=sections)])
+    best = passage(index, *(Term("body", word, stemmed=True) for word in ("os", "path", "join", "ospathjoin")))
+    assert (best.anchor, best.text) == ("os.path.join", parts["os.path.join"].strip())
+
+
+def test_a_passage_is_found_inside_text_without_spaces(shelf):
+    index = shelf.publish([page("japanese", "あいうえお" * 900 + "東京" + "かきくけこ" * 900, language="ja")])
+    text = passage(index, Term("body", "東京")).text
+    assert "東京" in text and len(text) <= Query().passage_length
+
+
+def test_an_explanation_adds_up_to_the_score(shop):
+    word = AnyOf((Term("title", "refund", True, 3), Term("body", "refund", True), Term("title", "cap")), tie=0.3)
+    match = AllOf((word,), bonus=(Phrase("body", ("running", "shoes")),))
+    hits = shop.search(Query(match=match, boosts=Boosts(sources=(("help", 2),)), explain=True)).matches
+    assert [hit.record.id for hit in hits] == ["returns", "cap"]
+    for hit in hits:
+        assert sum(part.value for part in hit.explanation) == pytest.approx(hit.score)
+
+
+def test_the_vocabulary_says_how_many_records_hold_a_word(shop):
+    terms = [Term("body", "shoes"), Term("body", "run", True), Term("body", "run"), Term("title", "shoes")]
+    assert shop.frequencies(terms) == [2, 2, 1, 0]
+    assert dict(shop.words("body", "r")) == {
+        "refund": 1,
+        "refunds": 1,
+        "returns": 1,
+        "routers": 1,
+        "run": 1,
+        "running": 1,
+    }
+    assert dict(shop.words("brand")) == {"acme": 3, "bolt": 1}
+    assert not shop.words("body", "zz")
+
+
+def test_a_partial_job_replaces_and_removes_records(shelf, shop):
+    index = shelf.publish(
+        [replace(SHOP[0], variants=SHOP[0].variants[2:])], [("shop", "gift"), ("shop", "unknown")]
+    )
+    assert ids(index, filters=(Filter("color", ("red",)),)) == ["coat"]
+    assert counts(index, Facet("brand")) == [("Acme", 3)]
+    assert found(index, Term("codes", "kx04127")) == found(index, Term("title", "gift")) == set()
+    assert (index.edition.generation, index.edition.records, index.search(Query()).total) == (3, 5, 5)
+
+
+def test_a_baseline_keeps_nothing_of_the_generation_before(shelf, shop):
+    shelf.records.clear()
+    assert ids(shelf.publish([page("new")], baseline=True)) == ["new"]
+
+
+def test_a_staged_generation_is_not_seen(shelf, shop):
+    shelf.engine.stage(shelf.plan([page("new")], baseline=True))
+    assert shop.search(Query()).total == len(SHOP)
+    assert shelf.engine.held(2) == 2
+
+
+def test_the_edition_is_published_with_the_records(shop):
+    assert (shop.edition.fields, shop.edition.dimensions, shop.edition.private_sources) == (
+        FIELDS,
+        (MEN,),
+        ("staff",),
+    )
+
+
+def test_an_empty_index_answers(shelf):
+    assert shelf.engine.held(1) is None
+    index = shelf.publish([])
+    query = Query(match=AnyOf((Term("body", "a"), Phrase("body", ("a", "b")))), facets=(Facet("color"),))
+    assert (index.search(query).total, index.search(query).facets, ids(index)) == (0, ((),), [])
+    assert not index.words("body") and not index.languages
