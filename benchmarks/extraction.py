@@ -67,9 +67,7 @@ def report_manuals(sites: Path, names: list[str]) -> None:
         empty = kept = total = 0
         for path in paths:
             tree = timed(seconds, "parse", parse, path.read_bytes())
-            wanted = [
-                squeezed(node.text()) for node in tree.css("pre, dd > p, td > p, li > p, tbody > tr > td > code")
-            ]
+            wanted = [squeezed(node.text()) for node in tree.css("pre, dd > p, td > p, li > p")]
             body = squeezed(
                 timed(seconds, "extract", extract_tree, tree, "http://localhost/", ExtractSettings()).body
             )

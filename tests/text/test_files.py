@@ -130,7 +130,7 @@ def test_damage_raises_nothing_but_unreadable(extension, damage):
     ("saved", "stated"), [("utf-8", ""), ("utf-8-sig", ""), ("utf-16", ""), ("cp1252", "latin1")]
 )
 def test_plain_text_is_the_same_however_it_was_saved(saved, stated):
-    content = "Größe  und Maße\r\n\r\n<b> kostet 5 €\r\n".encode(saved)
+    content = "Größe  und Maße\r\n\r\n<b> \x1b[32mkostet 5 €\r\n".encode(saved)
     assert read(".txt", content, stated).body == "Größe und Maße\n<b> kostet 5 €"
 
 

@@ -23,7 +23,8 @@ _PLACEHOLDER = re.compile(
     r"|.*\.(docx?|pdf|pptx?|xlsx?|indd|qx[dp]|dvi|tex|rtf|odt|e?ps|cdr)|\W*",
     re.IGNORECASE,
 )
-_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff\ufffe\uffff]")
+# Control characters, and a terminal's colour codes, which would stick to the next word.
+_UNPRINTABLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff\ufffe\uffff]")
 
 
 class Body:

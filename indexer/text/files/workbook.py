@@ -28,7 +28,7 @@ def read_workbook(package: Package, content: bytes, body: Body, max_cells: int) 
             for sheet in workbook.sheets_metadata:
                 if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet:
                     rows = workbook.get_sheet_by_name(sheet.name).to_python()
-                    name = "" if re.fullmatch(r"Sheet ?\d+", sheet.name) or not rows else sheet.name
+                    name = "" if re.fullmatch(r"Sheet ?\d*", sheet.name) or not rows else sheet.name
                     body.start_section("", name)
                     body.add(name)
                     for row in rows:

@@ -12,8 +12,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _BLOCKS = HEADINGS | frozenset(
-    """address article aside blockquote body br button caption center dd details dialog dir div dl dt fieldset
-    figcaption figure footer form header hgroup hr label legend li main menu nav noscript ol option p pre search
+    """address article aside blockquote body button caption center dd details dialog dir div dl dt fieldset
+    figcaption figure footer form header hgroup label legend li main menu nav noscript ol option p pre search
     section summary table td th tr ul""".split()  # noqa: SIM905
 )
 _TEXTLESS = frozenset(
@@ -21,10 +21,10 @@ _TEXTLESS = frozenset(
     rt rp annotation""".split()  # noqa: SIM905
 )
 _PERMALINK_MARKS = " \n\t\xa0¶#§🔗⚓\ufe0e\ufe0f\u200b\uf0c1"
-_INLINE, _BLOCK, _ANCHOR, _NO_TEXT, _RAISED, _UNKNOWN = range(6)
+_INLINE, _BLOCK, _ANCHOR, _BREAK, _NO_TEXT, _RAISED, _UNKNOWN = range(7)
 
 # HTML parsing never leaves a NUL in text, so no page can forge a block's mark.
-_OPEN, _CLOSE, _LINK = b"\0(", b"\0 ", "\x01"
+_OPEN, _CLOSE, _NEW_LINE, _LINK = b"\0(", b"\0 ", b"\0\n", "\x01"
 BLANK = "\0(\x01 \t\r\n\xa0"  # all that an empty element holds once it is marked
 _TOUCHING_LINKS = _LINK * 2  # two words, though no space parts them
 
@@ -38,6 +38,7 @@ _BLOCK_TAGS = {_tag_id(tag): tag for tag in _BLOCKS}
 _KINDS = {
     **dict.fromkeys(map(_tag_id, ("span", "code", "em", "strong", "b", "i", "img", "tbody")), _INLINE),
     **dict.fromkeys(_BLOCK_TAGS, _BLOCK),
+    **dict.fromkeys(map(_tag_id, ("br", "hr")), _BREAK),
     _tag_id("a"): _ANCHOR,
     _tag_id("sup"): _RAISED,
 }
@@ -104,7 +105,7 @@ def lay_out(root: LexborNode) -> Layout:
             if tag == "pre" and not preformatted:
                 preformatted = current
             piece = piece[1:]
-        elif current is not top:
+        elif piece[0] == " " and current is not top:
             current.end = len(lines)
             if current is preformatted:
                 preformatted = None
@@ -156,6 +157,8 @@ def _mark(root: LexborNode) -> list[LexborNode]:
             if "href" in node.attrs:
                 node.insert_before(link)
                 node.insert_after(link)
+        elif kind == _BREAK:
+            node.insert_before(_NEW_LINE)
         elif kind == _NO_TEXT:
             while child := node.first_child:
                 child.decompose(recursive=False)
