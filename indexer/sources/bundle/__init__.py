@@ -1,0 +1,1 @@
+"""Publishing bundles: folders or zips of XML objects, PDFs and images."""

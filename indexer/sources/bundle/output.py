@@ -1,0 +1,152 @@
+"""The output tree: what the transform step writes, and records are loaded from."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from lxml import etree
+
+from crawler.xml import Element, children, read_xml
+from indexer.sources.bundle.object_types import ObjectType
+from indexer.sources.bundle.publication import Publication
+from indexer.sources.bundle.registry import Entry, Registry
+from indexer.sources.bundle.vault import digest_of
+
+UPDATE, HIERARCHY, IMAGES, DELETED = "Update", "UpdateHierarchy", "Images", "Deleted"
+SOURCES_LIST = "SourcesList.xml"
+COLLECTION_LIST = "TransformCollectionList.xml"
+
+
+def safe_name(text: str) -> str:
+    """One step of a path, the same as the text if that is harmless."""
+    name = re.sub(r"[^\w -]|^ | $", "_", text).encode()[:100].decode(errors="ignore")
+    dotted = re.fullmatch(r"\w[\w .-]{0,49}(?<![ .])", text)
+    return text if dotted or (name and name == text) else f"{name}-{digest_of(text.encode()).hex()[:8]}"
+
+
+def file_name(id: str, entry: Entry) -> str:
+    """The same in every bundle. The digest keeps ids apart that differ only in case or punctuation."""
+    readable = re.sub(r"[^\w.-]|^\.", "_", ".".join(filter(None, (entry.identity, entry.language))))[:50]
+    return f"{readable}.{digest_of(id.encode()).hex()[:10]}.xml"
+
+
+def bundle_folder(bundle: Publication) -> str:
+    return f"{safe_name(bundle.collection)}/{safe_name(bundle.id)}"
+
+
+class Output:
+    """It shows what jobs transformed, published or not. A job loads only files that it wrote itself."""
+
+    def __init__(self, root: Path, types: Mapping[str, ObjectType]) -> None:
+        self.root = root
+        self._types = types
+        self._folders: set[Path] = set()  # the type directories that this job wrote to
+        self._listed: dict[str, dict[str, tuple[Path, str]]] = {}  # by bundle folder and id: file and action
+        self._mark = root / ".state"
+
+    def reflects(self, state: bytes) -> bool:
+        """False after a rollback, or a job that did not publish: the shared types' copies are then suspect."""
+        return self._mark.exists() and self._mark.read_bytes() == digest_of(state)
+
+    def start(self, folder: str) -> None:
+        if folder not in self._listed:
+            shutil.rmtree(self.root / folder, ignore_errors=True)
+            self._listed[folder] = {}
+
+    def target(self, id: str, entry: Entry) -> Path:
+        return self._type_folder(entry.type, entry.folder) / UPDATE / file_name(id, entry)
+
+    def updated(self, id: str, entry: Entry, folder: str) -> None:
+        self._listed.setdefault(folder, {})[id] = self.target(id, entry), "update"
+
+    def dropped(self, id: str, entry: Entry, folder: str, last: bool) -> None:
+        """`last` says that no other collection holds the object."""
+        directory, name = self._type_folder(entry.type, folder), file_name(id, entry)
+        if last:
+            _remove(directory, name)
+            _write(directory / DELETED / name, etree.Element("document", id=id, deleted="true"))
+        listed = (directory / DELETED / name, "delete") if last else (directory / UPDATE / name, "leave")
+        self._listed.setdefault(folder, {})[id] = listed
+
+    def finish(self, registry: Registry, state: bytes) -> None:
+        """Write the listings."""
+        for kind in self._types.values():
+            if kind.shared and (self.root / kind.name).exists():
+                self._list_shared(kind.name, registry)
+        for directory in self._folders:
+            listing = etree.Element("UpdateHierarchy")
+            for name in _documents(directory):
+                etree.SubElement(listing, "file", name=name)
+            _write(directory / HIERARCHY / f"{HIERARCHY}.xml", listing)
+        for folder, listed in self._listed.items():
+            self._list_sources(self.root / folder, listed, registry)
+        self.root.mkdir(parents=True, exist_ok=True)
+        self._mark.write_bytes(digest_of(state))
+
+    def prune(self, before: float) -> None:
+        for directory in self.root.glob("*/*/"):
+            if directory.name not in (UPDATE, HIERARCHY, IMAGES, DELETED) and directory.is_dir():
+                if directory.stat().st_mtime < before:
+                    shutil.rmtree(directory)
+            elif directory.name == DELETED:
+                for file in directory.iterdir():
+                    if file.stat().st_mtime < before:
+                        file.unlink()
+
+    def _type_folder(self, type_name: str, folder: str) -> Path:
+        directory = self.root / ("" if self._types[type_name].shared else folder) / type_name
+        if directory not in self._folders:
+            self._mark.unlink(missing_ok=True)
+            for part in (UPDATE, HIERARCHY, IMAGES, DELETED):
+                (directory / part).mkdir(parents=True, exist_ok=True)
+            self._folders.add(directory)
+        return directory
+
+    def _list_shared(self, type_name: str, registry: Registry) -> None:
+        directory = self._type_folder(type_name, "")
+        ids = {file_name(id, entry): id for id, entry in registry.entries.items() if entry.type == type_name}
+        for name in set(_documents(directory)) - ids.keys():
+            _remove(directory, name)
+        listing = etree.Element("TransformCollectionList")
+        listing.extend(
+            _source(id, registry.collections(id), file=f"{UPDATE}/{name}") for name, id in sorted(ids.items())
+        )
+        _write(directory / COLLECTION_LIST, listing)
+
+    def _list_sources(self, directory: Path, listed: Mapping[str, tuple[Path, str]], registry: Registry) -> None:
+        """A bundle that is read again adds to its list."""
+        path = directory / SOURCES_LIST
+        sources = {one.get("id", ""): one for one in children(read_xml(path))} if path.exists() else {}
+        for id, (file, action) in listed.items():
+            relative = Path(os.path.relpath(file, directory)).as_posix()
+            sources[id] = _source(id, registry.collections(id), file=relative, action=action)
+        listing = etree.Element("SourcesList")
+        listing.extend(sources[id] for id in sorted(sources))
+        _write(path, listing)
+
+
+def _source(id: str, collections: Iterable[str], **attributes: str) -> Element:
+    source = etree.Element("source", {"id": id, **attributes})
+    for collection in collections:
+        etree.SubElement(source, "collection").text = collection
+    return source
+
+
+def _documents(directory: Path) -> list[str]:
+    return sorted(name for name in os.listdir(directory / UPDATE) if name.endswith(".xml"))
+
+
+def _remove(directory: Path, name: str) -> None:
+    (directory / UPDATE / name).unlink(missing_ok=True)
+    for part in (UPDATE, IMAGES):
+        shutil.rmtree(directory / part / name.removesuffix(".xml"), ignore_errors=True)
+
+
+def _write(path: Path, root: Element) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    etree.indent(root)
+    draft = path.with_suffix(".new")
+    draft.write_bytes(etree.tostring(root, encoding="utf-8", xml_declaration=True))
+    draft.replace(path)

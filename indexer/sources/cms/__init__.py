@@ -1,0 +1,1 @@
+"""Content from the SQL database of a CMS."""

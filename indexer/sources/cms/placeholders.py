@@ -1,0 +1,56 @@
+"""Fills `{item.nr}` and its kin into addresses, and binds them in SQL."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from indexer.settings.cms import PLACEHOLDER, SQL_TEXT, ChannelSettings
+
+Values = Mapping[str, object]  # by parameter name, such as "item_nr"
+
+
+def channel_values(code: str, channel: ChannelSettings) -> dict[str, object]:
+    return {
+        "channel_code": code,
+        "channel_defaultdocument": channel.default_document,
+        "channel_id": channel.id or channel.nr,
+        "channel_nr": channel.nr,
+    }
+
+
+def fill_address(template: str, values: Values) -> str:
+    """Raises ValueError if a placeholder has no value. A value cannot add a step or a parameter to the address."""
+
+    def value(match: re.Match[str]) -> str:
+        name = _parameter(match[1])
+        if values[name] in (None, ""):
+            raise ValueError(f"{match[0]} is empty, and {template} needs it")
+        if name == "channel_defaultdocument":
+            return str(values[name]).lstrip("/")
+        if str(values[name]) in (".", ".."):
+            raise ValueError(f'{match[0]} is "{values[name]}", which cannot be part of an address')
+        return quote(str(values[name]), safe="")
+
+    return PLACEHOLDER.sub(value, template)
+
+
+def on_site(address: str, site: str) -> str:
+    """An address without a host is below the site, which may itself be below its host's root."""
+    if not site or re.match(r"(?i)[a-z][a-z0-9+.-]*://", address):
+        return address
+    return f"{site.rstrip('/')}/{address.lstrip('/')}"
+
+
+def bound(query: str) -> str:
+    """The query as SQLAlchemy takes it. Smartsite queries quote their placeholders; a parameter needs no quotes."""
+
+    def parameter(match: re.Match[str]) -> str:
+        found = PLACEHOLDER.fullmatch(match[0].strip("'"))
+        return f"(:{_parameter(found[1])})" if found else match[0] if match[0][0] == "'" else " "
+
+    escaped = re.sub(r"(?<![:\w]):(?=\w+(?![\w:]))", r"\\:", query)
+    return re.sub(f"(?s){SQL_TEXT.pattern}|{PLACEHOLDER.pattern}", parameter, escaped).strip().rstrip(";")
+
+
+def _parameter(placeholder: str) -> str:
+    return placeholder.lower().replace(".", "_")

@@ -1,0 +1,98 @@
+"""Decides which items a job reads: after a discovery, or after a change notice."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from hashlib import blake2b
+
+from indexer.settings.cms import CmsSettings
+from indexer.sources.cms.discovery import Discovery, Survey
+from indexer.sources.cms.item import Item
+from indexer.sources.cms.state import State, dependants, number_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    whole: bool  # it names every item that belongs in the index
+    due: list[Item]
+    unchanged: list[str]
+    absent: list[str]  # after a notice: ids that do not belong in the index, and may be in it
+    related: Mapping[str, list[str]]  # by number: the items at the `to` side of its relations
+    survey: Survey
+    settled: Collection[str]  # the numbers whose dependants are all due
+    channels: list[str]
+    note: str
+
+
+def fingerprint(recipe: str, item: Item, related: Iterable[str]) -> str:
+    return blake2b("\n".join((recipe, item.date, item.type, *related)).encode(), digest_size=8).hexdigest()
+
+
+def plan_discovery(
+    discovery: Discovery, state: State, live: Mapping[str, str], recipe: str, marked: set[str], depth: int
+) -> Plan:
+    """`live` has the fingerprints to trust, and `marked` the numbers that change notices gave."""
+    survey, relations = discovery.survey(None), discovery.relations()
+    items, related = discovery.chosen(survey, whole=True), _by_source(relations)
+
+    def direct(targets: set[str]) -> set[str]:
+        return {one for one, to in relations if to in targets} | state.declaring(targets)
+
+    changed = marked | {nr for nr, stamp in state.watched.items() if survey.stamp(nr) != stamp}
+    dirty = marked | dependants(changed, direct, depth)
+    due, unchanged = [], []
+    new = modified = 0
+    for id, item in items.items():
+        differs = live.get(id) != fingerprint(recipe, item, related.get(item.nr, ()))
+        new += id not in live
+        modified += differs and id in live
+        if differs or item.nr in dirty or id in state.dirty:
+            due.append(item)
+        else:
+            unchanged.append(id)
+    dirtied, removed = len(due) - new - modified, len(live.keys() - items.keys())
+    parts = f"{new} new, {modified} modified, {dirtied} dirty, {removed} removed"
+    return Plan(
+        whole=True,
+        due=due,
+        unchanged=unchanged,
+        absent=[],
+        related=related,
+        survey=survey,
+        settled=(),
+        channels=sorted({item.channel for item in items.values()}),
+        note=f"discovery found {len(items)} items" + (f": {parts}" if live else ""),
+    )
+
+
+def plan_notice(discovery: Discovery, state: State, marked: set[str], settings: CmsSettings) -> Plan:
+    """Only a few failed items are tried again, so that they can neither slow a notice down nor fail its job."""
+
+    def direct(targets: set[str]) -> set[str]:
+        return {one for one, _ in discovery.relations(targets=targets)} | state.declaring(targets)
+
+    others = dependants(marked, direct, settings.dependency_depth) - marked
+    retried = set(list(state.dirty)[: settings.retry_dirty])
+    reached = marked | others
+    numbers = reached | set(map(number_of, retried))
+    survey = discovery.survey(numbers)
+    items = discovery.chosen(survey, whole=False)
+    ids = (f"{channel}:{nr}" for channel in state.channels for nr in sorted(numbers))
+    return Plan(
+        whole=False,
+        due=[item for id, item in items.items() if item.nr in reached or id in retried],
+        unchanged=[],
+        absent=sorted({*ids, *retried} - items.keys()),
+        related=_by_source(discovery.relations(sources=numbers)),
+        survey=survey,
+        settled=marked,
+        channels=sorted({*state.channels, *(item.channel for item in items.values())}),
+        note=f"change notice: {len(marked)} named, {len(others)} dependent, {len(retried)} tried again",
+    )
+
+
+def _by_source(relations: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    related = defaultdict(list)
+    for one, to in sorted(set(relations)):
+        related[one].append(to)
+    return dict(related)

@@ -1,0 +1,1 @@
+from tests.sources.bundle.shelf import shelf  # noqa: F401
