@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from indexer.engines.protocol import Index
 from indexer.model.errors import UsageError
-from indexer.model.query import AnyOf, Everything, Filter, Node, Query
+from indexer.model.query import AnyOf, Everything, Filter, Node
 from indexer.search.filters import Paths, combine, read_filter
 from indexer.search.lexicon import Lexicon
 from indexer.search.ranking import NOTHING, Ranking, all_of, any_of
@@ -20,7 +20,7 @@ from indexer.search.visibility import Visible
 from indexer.settings.search import SearchSettings
 from indexer.text.analysis import Compound, compounds
 
-SENTENCE_SHARE = 0.25  # of a sentence's words that a hit must hold
+SENTENCE_SHARE = 0.2  # of a sentence's words that a hit must hold
 
 
 class Attempt(NamedTuple):
@@ -97,13 +97,14 @@ class Interpreter:
 
         text = " ".join(clause.text for clause in clauses if not (clause.field or clause.excluded))
         sentence = self.settings.relax and len(words) >= self.settings.long_query
-        words = pieces(words, sentence)[: 4 * self.settings.max_query_words]
+        ranking = ranking.for_sentence() if sentence else ranking
+        words = pieces(words, sentence)[: 2 * self.settings.max_query_words]
         slots = fill_slots(words, ranking, self.thesaurus.expand(words), slight, prefix) if words else []
         marks |= {term: slot.idf for slot in slots if not slot.optional for term in slot.marks}
         if slots:
             attempts = self._attempts(slots, words, text, ranking, sentence)
         elif required or without or filters or text.strip() in ("", "*", "*:*"):
-            bonus = ranking.wholes(text, sum(marks.values()))
+            bonus = [*ranking.named(text, sum(marks.values())), *ranking.known_as(text, sum(marks.values()))]
             attempts = [Attempt(all_of([required.pop() if required else self._everything()], bonus=bonus))]
         else:
             attempts = [Attempt(NOTHING)]
@@ -114,7 +115,7 @@ class Interpreter:
             words=text,
         )
         return meaning, {
-            part for w, slot in zip(words, slots, strict=True) if self._unmet(w, slot) for part in w.parts
+            part for w, slot in zip(words, slots, strict=True) if slot.node is NOTHING for part in w.parts
         }
 
     def _attempts(
@@ -122,11 +123,11 @@ class Interpreter:
     ) -> list[Attempt]:
         needed = tuple(dict.fromkeys(slot.node for slot in slots if not slot.optional and slot.node is not NOTHING))
         missing = sum(slot.node is NOTHING for slot in slots if not slot.optional)
-        wholes = ranking.wholes(text, sum(slot.idf for slot in slots))
+        idf = sum(slot.idf for slot in slots)
         bonus = [*(slot.node for slot in slots if slot.optional and not sentence), *ranking.closeness(words)]
         # A code or a title is found whole however it is spaced, even if its words alone would miss.
-        named = [node for node in wholes if node.field == "codes" or node == wholes[0]]
-        bonus += [node for node in wholes if node not in named]
+        named = ranking.named(text, idf)
+        bonus += ranking.known_as(text, idf)
 
         def attempt(match: Node, relaxed: bool) -> Attempt:
             return Attempt(all_of([any_of([match, *named])], bonus=bonus), relaxed)
@@ -134,7 +135,7 @@ class Interpreter:
         count = len(needed) + missing
         attempts = [] if sentence else [attempt(NOTHING if missing else all_of(needed), False)]
         if self.settings.relax and needed and (count > 1 or sentence):
-            shares = (math.ceil(count * SENTENCE_SHARE),) if sentence else (count - 1, math.ceil(count / 2))
+            shares = (max(int(count * SENTENCE_SHARE), 1),) if sentence else (count - 1, math.ceil(count / 2))
             minimums = dict.fromkeys(min(share, len(needed)) for share in (*shares, 1))
             attempts += [attempt(AnyOf(needed, minimum), True) for minimum in minimums]
         return attempts or [attempt(NOTHING, False)]
@@ -165,12 +166,7 @@ class Interpreter:
             chosen = read_filter(field, clause.text, self.paths)
         except UsageError:
             return None
-        return chosen if not field.searchable or self._has_hits(chosen, None) else None
-
-    def _unmet(self, word: Compound, slot: Slot) -> bool:
-        if slot.node is NOTHING or not self.visible.hidden_sources:
-            return slot.node is NOTHING
-        return not self.lexicon.seen(word.joined or word.text) and not self._has_hits(slot.node, None)
+        return chosen if not field.searchable or self._has_hits(chosen) else None
 
     def _mended(
         self,
@@ -182,7 +178,7 @@ class Interpreter:
         language: str,
     ) -> str:
         found = [typo for typo in typos(clauses, self.lexicon) if typo.word in unmet]
-        if not found or self._is_code(query):
+        if not found or self._has_hits(any_of(ranking.named(query, 1.0))):
             return query
         sound = [w for c in clauses if c.plain for w in compounds(c.text) if unmet.isdisjoint(w.parts)]
         context = [ranking.compound(word) for word in sound if word.joined not in slight]
@@ -195,17 +191,5 @@ class Interpreter:
             lambda word: self._has_hits(all_of([*context, ranking.word(word)]), language),
         )
 
-    def _is_code(self, query: str) -> bool:
-        """Whether the query as a whole is a SKU, though spaced differently."""
-        wholes = Ranking(self.lexicon, self.visible.weights).wholes(query, 1.0)
-        return " " in query and self._has_hits(any_of(node for node in wholes if node.field == "codes"), None)
-
-    def _has_hits(self, match: Node, language: str | None) -> bool:
-        query = Query(
-            match=match,
-            hidden_sources=self.visible.hidden_sources,
-            language=language or "",
-            all_translations=language is None,
-            limit=0,
-        )
-        return match is not NOTHING and self.index.search(query).total > 0
+    def _has_hits(self, match: Node, language: str | None = None) -> bool:
+        return match is not NOTHING and self.lexicon.count(match, language) > 0

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from indexer.engines.protocol import Index
-from indexer.model.query import AnyOf, Query, Term
+from indexer.model.query import AnyOf, Node, Phrase, Query, Term
 from indexer.search.visibility import Visible
 from indexer.text.analysis import stemmer_of, stems
 
@@ -41,7 +41,7 @@ class Lexicon:
         # Codes are not words, and there may be millions of them.
         self.prose = tuple(name for name in visible.weights if name not in ("codes", "sku"))
         self._entries: dict[str, Entry] = {}
-        self._seen: dict[str, int] = {}
+        self._pairs: dict[tuple[str, str], bool] = {}
         self._listings: dict[tuple[tuple[str, ...], str], Listing] = {}
 
     def stems(self, word: str) -> list[str]:
@@ -59,7 +59,7 @@ class Lexicon:
             counts = iter(self._index.frequencies([term for terms in wanted.values() for term in terms]))
             new = {word: self._entry(terms, list(islice(counts, len(terms)))) for word, terms in wanted.items()}
             if len(self._entries) > _KEPT_WORDS:
-                self._entries, self._seen = {}, {}
+                self._entries, self._pairs = {}, {}
             self._entries.update(new)
             entries.update(new)
         return entries
@@ -67,17 +67,29 @@ class Lexicon:
     def entry(self, word: str) -> Entry:
         return self._entries.get(word) or self.load([word])[word]
 
-    def seen(self, word: str) -> int:
-        """In about how many records the caller could find the word. Hidden sources do not count."""
-        entry = self.entry(word)
+    def holds(self, word: str) -> bool:
+        return bool(self.entry(word).records)
+
+    def side_by_side(self, first: str, second: str) -> bool:
+        known = self._pairs.get((first, second))
+        if known is None:
+            fields = self.fields_of((first, second))
+            match = AnyOf(tuple(Phrase(field, (first, second)) for field in fields))
+            known = self._pairs[first, second] = bool(fields and self.count(match))
+        return known
+
+    def fields_of(self, words: Iterable[str]) -> list[str]:
+        """The fields in which every one of them occurs just so."""
+        holding = ({term.field for term in self.entry(word).terms if not term.stemmed} for word in words)
+        return sorted(self._visible.text_fields.intersection(*holding))
+
+    def count(self, match: Node, language: str | None = None) -> int:
+        """Of the visible records: all of them, or those that a search in a language ("" for none) would get."""
         hidden = self._visible.hidden_sources
-        if not (entry.records and hidden):
-            return entry.records
-        count = self._seen.get(word)
-        if count is None:
-            query = Query(match=AnyOf(entry.terms), hidden_sources=hidden, all_translations=True, limit=0)
-            count = self._seen[word] = self._index.search(query).total
-        return count
+        query = Query(
+            match=match, hidden_sources=hidden, language=language or "", all_translations=language is None, limit=0
+        )
+        return self._index.search(query).total
 
     def existing(self, words: Collection[str], fields: tuple[str, ...]) -> dict[str, int]:
         """Those that occur just so, in any source. Nothing is kept: most are guesses."""
@@ -120,6 +132,9 @@ class Lexicon:
         return stemmed + [Term(field, word) for field in fields]
 
     def _entry(self, terms: list[Term], counts: list[int]) -> Entry:
+        """A word that only hidden sources hold is as unknown as any other, or replies would give it away."""
         records = max(counts, default=0)
         found = tuple(term for term, count in zip(terms, counts, strict=True) if count)
-        return Entry(found, records, self.idf(records))
+        if found and self._visible.hidden_sources:
+            records = self.count(AnyOf(found))
+        return Entry(found if records else (), records, self.idf(records))

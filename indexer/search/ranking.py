@@ -8,15 +8,17 @@ from indexer.search.lexicon import Lexicon
 from indexer.text.analysis import ALIAS, Compound, whole
 
 K1 = 1.2
-B = 0.75
+B = 0.6
 EXACT = 0.2  # added when the word occurs as typed, not only its stem
-OTHER_FIELDS = 0.5  # what a word's lesser matches add to its best one
+OTHER_FIELDS = 0.6  # what a word's lesser matches add to its best one
 CLOSENESS = 0.3  # two neighbours of the query that are neighbours in the text
 SLOP = 2
+SENTENCE_TITLE = 0.5
 SCATTERED = 0.3  # a compound's parts, found apart
 # Whole values, as multiples of the query's total idf. A SKU or a title must beat any sum of words.
-WHOLE = {"codes": 200.0, "title": 30.0, "headings": 3.0}
-WHOLE_ALIAS = {"title": 3.0, "headings": 2.0}
+NAMED = {"codes": 200.0, "title": 30.0}
+HEADED = {"headings": 3.0}
+ALIASED = {"title": 2.5, "headings": 2.5}
 
 NOTHING = AnyOf(())
 
@@ -27,6 +29,11 @@ class Ranking:
     def __init__(self, lexicon: Lexicon, weights: Mapping[str, float]) -> None:
         self.lexicon = lexicon
         self.weights = weights
+
+    def for_sentence(self) -> "Ranking":
+        """One word of many is in a title largely by chance."""
+        weights = {name: w * SENTENCE_TITLE if name == "title" else w for name, w in self.weights.items()}
+        return Ranking(self.lexicon, weights)
 
     def word(self, word: str, boost: float = 1.0, idf: float | None = None) -> Node:
         """A word has one idf in all fields: being rare in titles does not make `the` telling."""
@@ -42,14 +49,13 @@ class Ranking:
         return any_of([any_of(stemmed, OTHER_FIELDS), any_of(exact, OTHER_FIELDS)])
 
     def phrase(self, parts: Sequence[str], boost: float = 1.0, slop: int = 1, idf: float | None = None) -> Node:
-        entries = [self.lexicon.entry(part) for part in parts]
-        fields = set(self.weights).intersection(*({t.field for t in e.terms if not t.stemmed} for e in entries))
-        idf = sum(entry.idf for entry in entries) if idf is None else idf
+        idf = sum(self.lexicon.entry(part).idf for part in parts) if idf is None else idf
         nodes: list[Node] = [
             Phrase(field, tuple(parts), slop, self.weights[field] * boost, idf)
             if len(parts) > 1
             else Term(field, parts[0], False, self.weights[field] * boost, idf)
-            for field in sorted(fields)
+            for field in self.lexicon.fields_of(parts)
+            if field in self.weights
         ]
         return any_of(nodes, OTHER_FIELDS)
 
@@ -82,12 +88,18 @@ class Ranking:
         )
         return [self.phrase(pair, CLOSENESS, SLOP, min(self.lexicon.entry(w).idf for w in pair)) for pair in pairs]
 
-    def wholes(self, text: str, idf: float) -> list[Whole]:
-        form, scale = whole(text), max(idf, 1.0)
-        found = [Whole(field, form, worth * scale * self.weights.get(field, 0)) for field, worth in WHOLE.items()]
-        for field, worth in WHOLE_ALIAS.items():
-            found.append(Whole(field, ALIAS + form, worth * scale * self.weights.get(field, 0)))
-        return [node for node in found if form and node.boost]
+    def named(self, text: str, idf: float) -> list[Node]:
+        """The text is a record's SKU or its title."""
+        return self._wholes(whole(text), NAMED, idf)
+
+    def known_as(self, text: str, idf: float) -> list[Node]:
+        """The text is one of a record's headings, or a short name of a heading or of the title."""
+        form = whole(text)
+        return self._wholes(form, HEADED, idf) + self._wholes(form and ALIAS + form, ALIASED, idf)
+
+    def _wholes(self, form: str, worths: Mapping[str, float], idf: float) -> list[Node]:
+        fields = (field for field in worths if form and field in self.weights)
+        return [Whole(field, form, worths[field] * self.weights[field] * max(idf, 1.0)) for field in fields]
 
     def idf(self, word: Compound) -> float:
         """A compound is as rare as its joined form, and at least as rare as its rarest part."""

@@ -29,7 +29,7 @@ from indexer.text.analysis import primary, whole
 
 MOST_SUGGESTIONS = 50
 _MOST_PINNED = 100
-_MOST_PASSAGE_WORDS = 12
+_MOST_PASSAGE_WORDS = 8
 _KEPT_SUGGESTERS = 64
 
 

@@ -9,10 +9,9 @@ from indexer.search.ranking import NOTHING, Ranking, any_of
 from indexer.search.synonyms import Expansion
 from indexer.text.analysis import Compound, compounds
 
-SYNONYM = 0.8
-RESPACED = 0.8  # `wifi` for `wi fi`, and the other way round
+STAND_IN = 0.8  # a synonym, or `wifi` for `wi fi`
 COMPLETION = 0.7
-_COMPLETIONS = 24
+_COMPLETIONS = 20
 _SHORTEST_CODE_PREFIX = 4  # fewer characters may start most of a catalog's codes
 _LONGEST_SPLIT = 7
 _BREAKS = re.compile(r"[-/]")
@@ -46,20 +45,22 @@ def fill_slots(
     prefix: bool,
 ) -> list[Slot]:
     """What stands in for several words fills each of their slots, for a share of its score."""
-    stand_ins = [*_respacings(words, slight), *expansions]
-    wordings = [words, *(wording for stand_in in stand_ins for wording in stand_in.wordings)]
+    respacings = list(_respacings(words, slight))
+    wordings = [words, *(wording for stand_in in (*respacings, *expansions) for wording in stand_in.wordings)]
     ranking.lexicon.load(term for wording in wordings for word in wording for term in terms_of(word))
 
     ways = [[ranking.compound(word)] for word in words]
+    if prefix and len(words[-1].joined) == 1:
+        ways[-1] = [ranking.compound(words[-1], COMPLETION / 2)]  # more likely a start than the s of "men's"
     marks = [list(terms_of(word)) for word in words]
     for start, end, _, replaces in expansions:
         if replaces:
             ways[start:end] = [[] for _ in range(start, end)]
-    for stand_in in stand_ins:
-        start, end = stand_in.start, stand_in.end
-        for wording in stand_in.wordings:
-            worth = SYNONYM if stand_in in expansions else RESPACED
-            node = ranking.wording(wording, worth * _no_rarer(wording, words[start:end], ranking) / (end - start))
+    for start, end, stood_for, _ in [*filter(lambda each: _occurs(each, ranking), respacings), *expansions]:
+        for wording in stood_for:
+            node = ranking.wording(
+                wording, STAND_IN * _no_rarer(wording, words[start:end], ranking) / (end - start)
+            )
             if node is not NOTHING:
                 marks[start] += [term for word in wording for term in terms_of(word)]
                 for n in range(start, end):
@@ -94,7 +95,12 @@ def _respacings(words: Sequence[Compound], slight: Container[str]) -> Iterator[E
         if len(word.parts) == 1 and text.isalpha() and 4 <= len(text) <= _LONGEST_SPLIT:
             halves = [(text[:cut], text[cut:]) for cut in (1, 2)]
             splits = [(_plain(head), _plain(tail)) for head, tail in halves if head not in slight]
-            yield Expansion(start, start + 1, tuple(splits), False)
+            yield from (Expansion(start, start + 1, (split,), False) for split in splits)
+
+
+def _occurs(respacing: Expansion, ranking: Ranking) -> bool:
+    terms = [word.joined for word in respacing.wordings[0]]
+    return ranking.lexicon.holds(terms[0]) if len(terms) == 1 else ranking.lexicon.side_by_side(*terms)
 
 
 def _plain(text: str) -> Compound:

@@ -18,6 +18,7 @@ class Marker:
         self._words = list(words)
         self._before, self._after = before, after
         self._stems: dict[str, frozenset[str]] = {}
+        self._done: dict[str, dict[str, str]] = {}  # for each stemmer, the chunks met so far as HTML
 
     def mark(self, text: str, language: str) -> str:
         """HTML on one line."""
@@ -25,13 +26,16 @@ class Marker:
         wanted = self._stems.get(stemmer)
         if wanted is None:
             wanted = self._stems[stemmer] = frozenset(stems(self._words, stemmer))
+        done = self._done.setdefault(stemmer, {})
         chunks = text.split()
-        shown = escape(" ".join(chunks)).split(" ")
-        for n, chunk in enumerate(chunks if wanted else ()):
-            found = _kept_stems(chunk, stemmer) if len(chunk) <= _LONGEST_KEPT else _stems(chunk, stemmer)
-            if not wanted.isdisjoint(found):
-                shown[n] = self._chunk(chunk, wanted, stemmer)
-        return " ".join(shown)
+        for chunk in set(chunks).difference(done):
+            if wanted.isdisjoint(_stems_of(chunk, stemmer)):
+                done[chunk] = chunk if chunk.isalnum() else escape(chunk)
+            elif chunk.isascii() and chunk.isalpha():
+                done[chunk] = self._before + chunk + self._after
+            else:
+                done[chunk] = self._chunk(chunk, wanted, stemmer)
+        return " ".join(map(done.__getitem__, chunks))
 
     def _chunk(self, chunk: str, wanted: frozenset[str], stemmer: str) -> str:
         spans: list[list[int]] = []
@@ -50,7 +54,7 @@ class Marker:
 def _spans(chunk: str, wanted: frozenset[str], stemmer: str) -> Iterator[tuple[int, int]]:
     """The runs that match; within unspaced text, just the characters; for a joined form, all of it."""
     runs = list(_RUN.finditer(chunk))
-    matching = [run for run in runs if not wanted.isdisjoint(_stems(run[0], stemmer))]
+    matching = [run for run in runs if not wanted.isdisjoint(_stems_of(run[0], stemmer))]
     if runs and not matching:
         yield runs[0].start(), runs[-1].end()
     for run in matching:
@@ -69,3 +73,7 @@ def _stems(chunk: str, stemmer: str) -> tuple[str, ...]:
 
 
 _kept_stems = lru_cache(maxsize=32_768)(_stems)
+
+
+def _stems_of(chunk: str, stemmer: str) -> tuple[str, ...]:
+    return _kept_stems(chunk, stemmer) if len(chunk) <= _LONGEST_KEPT else _stems(chunk, stemmer)

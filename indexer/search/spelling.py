@@ -33,12 +33,12 @@ def typos(clauses: Sequence[Clause], lexicon: Lexicon) -> list[Typo]:
     for clause in clauses:
         if not clause.plain or _CODE.search(clause.text):
             continue
-        if all(not word.joined or lexicon.seen(word.joined) for word in compounds(clause.text)):
+        if all(not word.joined or lexicon.holds(word.joined) for word in compounds(clause.text)):
             continue
         for match in _LETTERS.finditer(clause.text):
             words = compounds(match[0])
             word = words[0].joined if len(words) == 1 else ""
-            if SHORTEST <= len(word) <= _LONGEST and not lexicon.seen(word):
+            if SHORTEST <= len(word) <= _LONGEST and not lexicon.holds(word):
                 found.append(Typo(word, clause.start + match.start(), clause.start + match.end()))
     return found[:_MOST_WORDS]
 
@@ -54,7 +54,7 @@ def correct(query: str, found: Sequence[Typo], lexicon: Lexicon, fits: Callable[
 def _best(typo: str, lexicon: Lexicon, fits: Callable[[str], bool] | None) -> str:
     fallback = ""
     for kind in _candidates(typo, lexicon):
-        for word in islice(filter(lexicon.seen, kind), _MOST_TRIED):
+        for word in islice(filter(lexicon.holds, kind), _MOST_TRIED):
             if fits is None or fits(word):
                 return word
             fallback = fallback or word

@@ -9,7 +9,7 @@ from indexer.settings.search import SearchSettings
 
 _QUOTES = '"“”„«»＂'
 _CLAUSE = re.compile(
-    rf"(?P<minus>(?<!\S)-(?![-\s\d]))?(?:(?P<field>[^\W\d][\w.-]*):(?=[^\s:]))?"
+    rf"(?P<minus>(?<!\S)-(?![-\s\d]|[a-zA-Z](?!\S)))?(?:(?P<field>[^\W\d][\w.-]*):(?=[^\s:]))?"
     rf"(?:[{_QUOTES}](?P<quoted>[^{_QUOTES}]*)[{_QUOTES}]|(?P<bare>\S+))"
 )
 
@@ -27,7 +27,10 @@ class Clause(NamedTuple):
 
 
 def parse(query: str, fields: Container[str]) -> list[Clause]:
-    """A quote opens a phrase only at the start of a word, so `24" monitor` is two words."""
+    """A quote opens a phrase only at the start of a word, so `24" monitor` is two words.
+
+    A minus excludes neither a number nor an option: `-5`, `ls -l` and `--force` are looked for.
+    """
     clauses = []
     for match in _CLAUSE.finditer(query):
         group = "bare" if match["quoted"] is None else "quoted"
