@@ -1,0 +1,168 @@
+"""Applies a definition to an item's cells."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from indexer.model.record import Scalar, Value, values_of
+from indexer.model.schema import Field
+from indexer.settings.catalog import Filter
+from indexer.sources.catalog import names, values
+from indexer.sources.catalog.definition import accessors
+from indexer.sources.catalog.definition.model import WILDCARD, Item, Property
+from indexer.sources.catalog.inputs.rows import Cells, cells_of, plain
+from indexer.sources.catalog.layouts.layout import ATTRIBUTES, OPTIONS
+from indexer.sources.catalog.values import BadValue, Notation
+from indexer.text.html import fragment_text
+
+Fields = dict[str, Value]
+
+
+class Mapper:
+    def __init__(self, notation: Notation, separators: str) -> None:
+        self._notation, self._separators = notation, separators
+        self.found: set[Field] = set()  # fields whose names came from the data
+        self._options: dict[tuple[str, str], str] = {}
+
+    def fields(self, item: Item, cells: Cells, language: str, children: Sequence[Cells] = ()) -> Fields:
+        """Raises BadValue, with the property's name."""
+        fields: Fields = {}
+        item_type = cells.get("$item_type")
+        if item.subtypes and item_type not in item.subtypes:
+            return fields
+        for property in item.properties:
+            if property.ready:
+                if property.key in cells:
+                    fields[property.output] = cells[property.key]
+            elif property.output and (not property.subtypes or item_type in property.subtypes):
+                if property.key == WILDCARD:
+                    self._add_map(fields, property, item, cells)
+                elif property.key in cells or property.default is not None or property.accessor:
+                    access = accessors.Access(cells, property.name, language, children)
+                    add(fields, property.output, self._values(property, _cell(property, access)))
+        for nested in item.items:
+            for inner in self._instances(nested, cells):
+                for name, value in self.fields(nested, inner, language).items():
+                    add(fields, name, values_of(value))
+            _refilter(fields, nested)
+        return fields
+
+    def add_options(self, fields: Fields, cells: Cells, withheld: Sequence[str]) -> None:
+        """The values whose names differ from product to product."""
+        for packed in (OPTIONS, ATTRIBUTES):
+            for label, cell in cells[packed].items() if packed in cells else ():
+                name = self._options.get((packed, label))
+                if name is None:
+                    name = self._options[packed, label] = self._declare(label, packed == OPTIONS, withheld)
+                if name and name not in fields:
+                    add(fields, name, [cell] if isinstance(cell, str) else values.split(cell, ""))
+
+    def _declare(self, label: str, is_option: bool, withheld: Sequence[str]) -> str:
+        common = names.OPTIONS.get(names.key_of(label))
+        name = common or names.field_name(label)
+        if name in withheld or names.field_name(label) in withheld or not name:
+            return ""
+        shown = bool(is_option or common) and not names.is_confidential(label)
+        self.found.add(Field(name, searchable=shown, dimension=shown, public=shown))
+        return name
+
+    def _add_map(self, fields: Fields, wildcard: Property, item: Item, cells: Cells) -> None:
+        listed = {property.key for property in item.properties}
+        for label, cell in cells["_map"].items():
+            if names.key_of(label) not in listed:
+                self.found.add(field := wildcard.field(label))
+                add(fields, field.name, self._values(wildcard, cell))
+
+    def _values(self, property: Property, cell: Any) -> list[Scalar]:
+        split = property.multi and isinstance(cell, str)
+        found: Sequence[Scalar] = values.split(cell, self._separators) if split else values.scalars(cell)
+        notation = self._notation
+        if not found and property.default is not None:
+            found, notation = [property.default], Notation(".")
+        typed = []
+        for value in found:
+            try:
+                typed.append(values.typed(value, property.type, notation))
+            except BadValue as error:
+                if not property.guessed:
+                    raise BadValue(f"{property.name} {error}") from None
+                typed.append(value)
+        return _filtered([value for value in typed if value is not None], property.filters)
+
+    def _instances(self, item: Item, cells: Cells) -> Iterator[Cells]:
+        """The cells of each item that a property holds. One with no type of its own has its owner's."""
+        cell = cells.get(item.key)
+        if isinstance(cell, str) and cell[:1] in "[{":  # a JSON column, or JSON in a cell
+            try:
+                cell = plain(msgspec.json.decode(cell))
+            except (msgspec.MsgspecError, RecursionError) as error:
+                raise BadValue(f"{item.key} {values.quoted(cell)} is not JSON: {error}") from None
+        if item.map:
+            entries = _entries(cell, self._separators)
+            members = [entries] if item.map == "wildcard" else list(entries.values())
+        else:
+            members = [*values.split(cell, self._separators)] if isinstance(cell, str) else _listed(cell)
+        for member in (one for listed in members for one in _listed(listed)):
+            given = member if isinstance(member, dict) else {"id": member, "name": member, "value": member}
+            inner = given if "$id" in given else cells_of(given, {})
+            own_type = "" if item.map == "wildcard" else names.first_present(names.COMMON["item_type"], inner)
+            item_type = inner[own_type] if own_type else cells.get("$item_type")
+            id = inner.get(names.first_present(("id", "repositoryid"), inner))
+            yield inner | {"$id": id, "$item_type": item_type, "_map": given}
+
+
+def add(fields: Fields, name: str, found: Sequence[Scalar]) -> None:
+    if name in fields:
+        fields[name] = (*values_of(fields[name]), *found)
+    elif found:
+        fields[name] = found[0] if len(found) == 1 else tuple(found)
+
+
+def _cell(property: Property, access: accessors.Access) -> Any:
+    if not property.accessor:
+        return access.cells.get(property.key)
+    try:
+        return plain(accessors.function(property.accessor)(access))
+    except Exception as error:  # the owner's code may raise anything, and fails only this product
+        raise BadValue(f"{property.name} could not be computed by {property.accessor}: {error!r}") from None
+
+
+def _listed(cell: Any) -> list[Any]:
+    return cell if isinstance(cell, list) else [] if cell is None else [cell]
+
+
+def _entries(cell: Any, separators: str) -> dict[str, Any]:
+    """A map given as an object, as rows that start with the key, or as `key=value` pairs in one cell."""
+    if isinstance(cell, dict):
+        return cell
+    entries: dict[str, list[Any]] = {}
+    for member in values.split(cell, separators) if isinstance(cell, str) else _listed(cell):
+        if isinstance(member, dict):
+            label, *rest = member
+            value = member[rest[0]] if len(rest) == 1 else {name: member[name] for name in rest}
+            key = values.text(member[label])
+        else:
+            key, _, value = values.text(member).partition("=")
+        entries.setdefault(key.strip(), []).append(value)
+    return entries
+
+
+def _refilter(fields: Fields, item: Item) -> None:
+    """Filters work on all of a property's values, also those from several items."""
+    for property in item.properties:
+        if property.filters and property.output in fields:
+            filters = [name for name in property.filters if name != "html"]
+            add(fields, property.output, _filtered(list(values_of(fields.pop(property.output))), filters))
+
+
+def _filtered(found: list[Scalar], filters: Sequence[Filter]) -> list[Scalar]:
+    for name in filters:
+        texts = list(map(values.text, found))
+        if name == "unique":
+            found = list(dict.fromkeys(found))
+        elif name == "html":
+            found = [*filter(None, map(fragment_text, texts))]
+        elif found:
+            found = [" ".join(texts if name == "concat" else dict.fromkeys(" ".join(texts).split()))]
+    return found

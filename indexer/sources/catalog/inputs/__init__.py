@@ -1,0 +1,1 @@
+"""Reads files and queries as rows, whatever is in them."""

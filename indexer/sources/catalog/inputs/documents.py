@@ -1,0 +1,106 @@
+"""Rows of JSON, JSON Lines and XML feeds, read one object at a time."""
+
+import codecs
+from collections.abc import Collection, Iterator
+from typing import IO, Any
+
+import ijson
+import msgspec
+from lxml import etree
+
+from crawler.xml import Element, local_name
+from indexer.model.errors import SourceError
+from indexer.sources.catalog.inputs.rows import Columns, Row, row_of
+from indexer.sources.catalog.names import key_of, keys_of
+
+WRAPPERS = keys_of("products items records rows results data docs documents entries hits catalog")
+XML_ITEMS = ("{*}item", "{*}entry", "{*}product", "{*}Product")
+
+
+def json_lines(file: IO[str], name: str, columns: Columns) -> Iterator[Row]:
+    for number, line in enumerate(file, 1):
+        if not line.strip():
+            continue
+        where = f"{name} line {number}"
+        try:
+            item = msgspec.json.decode(line)
+        except (msgspec.MsgspecError, RecursionError) as error:
+            if not line.endswith(("\n", "\r")):
+                raise SourceError(f"{where} is not whole; is the file cut off?") from error
+            yield Row(where, {"_text": line[:10_000], "_unparsed": True}, fault=str(error))
+        else:
+            yield row_of(item, where, columns)
+
+
+def json(file: IO[bytes], encoding: str, name: str, familiar: Collection[str], columns: Columns) -> Iterator[Row]:
+    """A list of objects, alone or inside an object; or objects one after another."""
+    number = 0
+    try:
+        prefix = _list_of_products(codecs.EncodedFile(file, "utf-8", encoding), name, familiar)
+        file.seek(0)
+        items = ijson.items(codecs.EncodedFile(file, "utf-8", encoding), prefix, multiple_values=True)
+        for number, item in enumerate(items, 1):
+            yield row_of(item, f"{name} item {number}", columns)
+    except ijson.JSONError as error:
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
+        place = f"after item {number}" if number else "before its first item ends"
+        hint = "is the file cut off?" if "premature" in cause else f"near {' '.join(cause.split()[-12:-3])}"
+        raise SourceError(f"{name} is not valid JSON {place}: {cause.splitlines()[0]}; {hint}") from error
+
+
+def _list_of_products(file: Any, name: str, familiar: Collection[str]) -> str:
+    """The ijson prefix of the objects to read."""
+    lists: list[str] = []
+    is_product = False
+    for prefix, event, _ in ijson.parse(file, multiple_values=True):
+        steps = prefix.split(".")
+        if event == "start_array" and (not prefix or (key_of(steps[-1]) in WRAPPERS and "item" not in steps)):
+            return f"{prefix}.item".removeprefix(".")
+        if event == "start_map" and steps[-1] == "item" and not lists:
+            lists.append(prefix)
+        is_product = is_product or (len(steps) == 1 and event == "string" and key_of(prefix) in familiar)
+        if not prefix and event == "end_map":
+            break
+    if not is_product and not lists:
+        raise SourceError(f'{name} holds no list of products; give a list of objects, or {{"products": [...]}}')
+    return "" if is_product else lists[0]
+
+
+def xml(file: IO[bytes], name: str, columns: Columns) -> Iterator[Row]:
+    """The items of an RSS or Atom feed, such as Google Merchant's, or the `product` elements of another."""
+    blank = file.read(1024)
+    start = len(blank) - len(blank.lstrip())
+    file.seek(start)
+    skipped_lines = blank.count(b"\n", 0, start)
+    parser = etree.iterparse(file, tag=XML_ITEMS, resolve_entities=False, no_network=True, remove_comments=True)
+    found = False
+    try:
+        for _, element in parser:
+            if next(element.iterancestors(*XML_ITEMS), None) is not None:
+                continue
+            found = True
+            yield row_of(_members(element), f"{name} line {element.sourceline + skipped_lines}", columns)
+            element.clear()
+            while element.getprevious() is not None and element.getparent() is not None:
+                del element.getparent()[0]
+    except etree.XMLSyntaxError as error:
+        cause = error.msg.rsplit(", line ", 1)[0]
+        raise SourceError(f"{name} line {error.lineno + skipped_lines}: not well-formed XML: {cause}") from error
+    if not found:
+        raise SourceError(f"{name} has no item, entry or product elements; is it a product feed?")
+
+
+def _members(element: Element) -> dict[str, Any]:
+    members: dict[str, list[Any]] = {str(label): [value] for label, value in element.attrib.items()}
+    for child in element:
+        if label := local_name(child):
+            members.setdefault(label, []).append(_content(child))
+    return {label: values[0] if len(values) == 1 else values for label, values in members.items()}
+
+
+def _content(element: Element) -> Any:
+    if not len(element):
+        return element.text or element.get("href")
+    if (element.text or "").strip() or local_name(element) in ("description", "summary", "content"):
+        return " ".join(str(part) for part in element.itertext())
+    return _members(element)

@@ -1,0 +1,86 @@
+"""A row, and the columns that rows turn out to have."""
+
+import math
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, time
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+from indexer.sources.catalog.names import VARIANTS, key_of
+
+Cells = dict[str, Any]  # by column key, without the empty ones
+
+PRODUCTS, SKUS, TRANSLATIONS = "", "_skus", "_translations"
+DEEPEST = 32
+
+
+class Row(msgspec.Struct, array_like=True, gc=False):
+    where: str  # "products.csv line 214"
+    cells: Cells
+    kind: str = PRODUCTS  # or SKUS, TRANSLATIONS, or the key of the property that it is one value of
+    fault: str = ""  # why its cells cannot be trusted
+
+
+@dataclass
+class Columns:
+    """Labels by key. A file that is not a table adds to them as it is read."""
+
+    products: dict[str, str] = field(default_factory=dict)
+    variants: dict[str, str] = field(default_factory=dict)
+
+    def all(self) -> dict[str, str]:
+        return self.variants | self.products
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """A value from JSON, a workbook or a database as plain data; None if it is empty."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value.strip()) or None
+    if value is None or isinstance(value, bool) or depth > DEEPEST:
+        return None if depth > DEEPEST else value
+    if isinstance(value, int):
+        return value if abs(value) < 2**63 else str(value)
+    if isinstance(value, float | Decimal):
+        return (plain(int(value)) if value == int(value) else float(value)) if math.isfinite(value) else None
+    if isinstance(value, list | tuple):
+        return [kept for member in value if (kept := plain(member, depth + 1)) is not None] or None
+    if isinstance(value, dict):
+        return {
+            str(k): kept for k, member in value.items() if (kept := plain(member, depth + 1)) is not None
+        } or None
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return None if isinstance(value, bytes | memoryview) else str(value)
+
+
+def cells_of(item: Mapping[str, Any], labels: dict[str, str]) -> Cells:
+    """An object's members by key. Their labels are added to `labels`."""
+    cells = {}
+    for label, value in item.items():
+        key = key_of(label)
+        if key not in labels or label < labels[key]:  # whatever the order of the rows
+            labels[key] = label
+        if (value := plain(value)) is not None:
+            cells[key] = value
+    return cells
+
+
+def row_of(item: Any, where: str, columns: Columns) -> Row:
+    """The row for one object of a document. Variants that it nests go under `_variants`."""
+    if not isinstance(item, dict):
+        return Row(where, {"_text": str(item)[:1000]}, fault="it is not an object with named members")
+    cells = cells_of(item, columns.products)
+    for key in VARIANTS:
+        nested = cells.get(key)
+        if isinstance(nested, dict):
+            nested = next(iter(nested.values())) if len(nested) == 1 else nested  # XML wraps its lists
+            nested = nested if isinstance(nested, list) else [nested]
+        if isinstance(nested, list):
+            del cells[key]
+            members = (member if isinstance(member, dict) else {"sku": member} for member in nested)
+            cells["_variants"] = [cells_of(member, columns.variants) for member in members]
+    return Row(where, cells)

@@ -1,0 +1,155 @@
+"""Rows of delimited text and of workbooks, under whichever row is the header."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+from typing import IO, Any
+from unicodedata import normalize
+
+from python_calamine import CalamineError, CalamineWorkbook
+
+from crawler.config import nearest
+from indexer.model.errors import SourceError
+from indexer.settings.catalog import CatalogSettings
+from indexer.sources.catalog.inputs.rows import Columns, Row, cells_of, plain
+from indexer.sources.catalog.names import key_of
+
+HEAD_ROWS = 30  # the header is among this many rows that are not empty
+LARGEST_CELL = 10 * 2**20
+
+csv.field_size_limit(LARGEST_CELL)
+
+
+def delimited(
+    file: IO[str], name: str, delimiter: str, familiar: Collection[str], columns: Columns
+) -> Iterator[Row]:
+    sample = file.read(2**18)
+    file.seek(0)
+    heads = {mark: _head(sample, mark) for mark in delimiter or ",;\t|"}
+    delimiter = max(heads, key=lambda mark: max(_scores(heads[mark], familiar), default=(0, 0)))
+    if not heads[delimiter]:
+        raise SourceError(f"{name} is empty")
+    header = _header(heads[delimiter], familiar)
+    lines = _Lines(file)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    next(row for row in reader if row == header)
+    keys = _keys(header, name, familiar, columns)
+    width, ragged, start = len(keys), False, reader.line_num + 1
+    try:
+        for cells in reader:
+            where, start = f"{name} line {start}", reader.line_num + 1
+            if lines.ended:
+                raise SourceError(f"{where}: a quote opens and never closes; is the file cut off?")
+            kept = {
+                key: value if value.isascii() else normalize("NFC", value)
+                for key, cell in zip(keys, cells, strict=False)
+                if cell and (value := cell.strip())
+            }
+            if not kept or cells == header:
+                continue
+            if len(cells) < width and not ragged and not lines.last.endswith(("\n", "\r")):
+                raise SourceError(f"{where} ends after {len(cells)} of {width} cells; is the file cut off?")
+            ragged = ragged or len(cells) < width
+            row = Row(where, kept)
+            if "" in kept or len(cells) > width:
+                _check_width(row, keys, cells, delimiter)
+            yield row
+    except csv.Error as error:
+        raise SourceError(f"{name} line {start}: {error}; is a quote left open?") from error
+
+
+def workbook(
+    file: IO[bytes], name: str, settings: CatalogSettings, familiar: Collection[str], columns: Columns
+) -> Iterator[Row]:
+    try:
+        _check_size(file, name, settings.max_workbook_size)
+        book = CalamineWorkbook.from_filelike(file)
+        if settings.sheet and settings.sheet not in book.sheet_names:
+            raise SourceError(f'{name} has no sheet "{settings.sheet}"{nearest(settings.sheet, book.sheet_names)}')
+        sheets = map(book.get_sheet_by_name, [settings.sheet] if settings.sheet else book.sheet_names)
+        headed = ((sheet, _filled(sheet.iter_rows()) if sheet.height else []) for sheet in sheets)
+        sheet, head = max(headed, key=lambda pair: max(_scores(pair[1], familiar), default=(-1, 0))[0])
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise SourceError(f"{name} is not a workbook that can be read: {error}") from error
+    if not head:
+        raise SourceError(f"{name} is empty")
+    header = _header(head, familiar)
+    keys = _keys(header, name, familiar, columns)
+    rows = enumerate(sheet.iter_rows(), 1)
+    next(number for number, cells in rows if list(map(str, cells)) == header)
+    for number, cells in rows:
+        kept = {
+            key: value for key, cell in zip(keys, cells, strict=False) if key and (value := plain(cell)) is not None
+        }
+        if kept and cells != header:
+            yield Row(f"{name} row {number}", kept)
+
+
+class _Lines:
+    """Lets a reader of rows see that its last one ran into the end of the file."""
+
+    def __init__(self, file: IO[str]) -> None:
+        self.file, self.last, self.ended = file, "", False
+
+    def __iter__(self) -> Iterator[str]:
+        for self.last in self.file:  # noqa: B020
+            yield self.last
+        self.ended = True
+
+
+def _check_width(row: Row, keys: list[str], cells: list[str], delimiter: str) -> None:
+    row.cells.pop("", None)
+    named = max(place for place, key in enumerate(keys, 1) if key)
+    if any(cell.strip() for cell in cells[len(keys) :]):
+        row.cells["_text"] = "\n".join(cells)
+        row.fault = f"it has {len(cells)} cells under {named} columns; quote the cell that holds a {delimiter!r}"
+
+
+def _check_size(file: IO[bytes], name: str, limit: int) -> None:
+    if zipfile.is_zipfile(file) and sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > limit:
+        raise SourceError(f"{name} unpacks to more than max_workbook_size ({limit:,} bytes); save it as CSV")
+    file.seek(0)
+
+
+def _head(sample: str, delimiter: str) -> list[list[str]]:
+    return _filled(csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, skipinitialspace=True))
+
+
+def _filled(rows: Iterator[Sequence[Any]]) -> list[list[str]]:
+    texts = (list(map(str, row)) for row in rows)
+    return list(islice((row for row in texts if any(map(str.strip, row))), HEAD_ROWS))
+
+
+def _scores(head: list[list[str]], familiar: Collection[str]) -> list[tuple[int, int]]:
+    """How much each row looks like a header: its familiar names, then how many cells it fills."""
+    filled = [[cell for cell in row if cell.strip()] for row in head]
+    widest = max(map(len, filled), default=0)
+    return [
+        (len({key_of(cell[:80]) for cell in row}.intersection(familiar)) if 2 * len(row) >= widest else 0, len(row))
+        for row in filled
+    ]
+
+
+def _header(head: list[list[str]], familiar: Collection[str]) -> list[str]:
+    scores = _scores(head, familiar)
+    return head[scores.index(max(scores))]
+
+
+def _keys(header: list[str], name: str, familiar: Collection[str], columns: Columns) -> list[str]:
+    keys: dict[str, str] = {}
+    ordered = []
+    for place, label in enumerate(map(str.strip, header), 1):
+        key = key_of(label)
+        if key in keys and key in familiar:
+            raise SourceError(f'{name} has two columns called "{label}"; rename or remove one')
+        if key in keys:
+            label = f"{label} {place}"
+        if key:
+            keys[key_of(label)] = label
+        ordered.append(key_of(label))
+    if not keys:
+        raise SourceError(f"{name} has no header row with the columns' names")
+    cells_of(dict.fromkeys(keys.values()), columns.products)
+    return ordered

@@ -1,0 +1,131 @@
+"""What every way of laying out products in rows has in common."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+from crawler.config import nearest
+from indexer.model.errors import SourceError
+from indexer.settings.catalog import CatalogSettings, FieldSettings
+from indexer.sources.catalog.inputs.rows import Cells, Columns, Row
+from indexer.sources.catalog.names import COMMON, key_of
+from indexer.sources.catalog.spool import Placing
+from indexer.sources.catalog.values import Notation, quoted, text
+
+# Cells that a layout adds: values by label. Options are public, attributes private.
+OPTIONS, ATTRIBUTES = "_options", "_attributes"
+
+
+class BadRow(Exception):
+    def __init__(self, where: str, message: str, id: str = "") -> None:
+        self.where, self.message, self.id = where, message, id
+
+
+@dataclass(slots=True)
+class Entry:
+    """A product or a variant, with the cells of all its rows."""
+
+    id: str
+    where: str
+    cells: Cells
+    left_out: str = ""  # why the shop does not show it
+    variants: list["Entry"] = field(default_factory=list)
+    translations: dict[str, Cells] = field(default_factory=dict)  # by language, the cells that differ
+    repeats: list[tuple[str, str, str]] = field(default_factory=list)  # an id, where it came again, and where first
+    remarks: tuple[str, ...] = ()  # for the closing summary
+
+    def languages(self) -> set[str]:
+        return {language for entry in (self, *self.variants) for language in entry.translations}
+
+    def translated(self, language: str) -> "Entry":
+        """A copy whose cells can be changed."""
+        cells = self.cells | self.translations.get(language, {})
+        for key in (OPTIONS, ATTRIBUTES) if language in self.translations else ():
+            cells[key] = self.cells.get(key, {}) | cells.get(key, {})
+        return replace(self, cells=cells, variants=[variant.translated(language) for variant in self.variants])
+
+    def adopt(self, variants: Iterable["Entry"]) -> None:
+        """Of variants that share an id, the first is kept."""
+        kept: dict[str, Entry] = {}
+        for variant in variants:
+            if (first := kept.setdefault(variant.id, variant)) is not variant:
+                self.repeats.append((variant.id, variant.where, first.where))
+        self.variants = list(kept.values())
+
+
+class Layout(ABC):
+    name: ClassVar[str]
+    signatures: ClassVar[tuple[str, ...]] = ()  # each names columns that together give the platform away
+    labels: ClassVar[Mapping[str, str]] = {}  # by role, its columns between bars; `_` starts one that we add
+    urls: ClassVar[tuple[str, ...]] = ()  # templates under `base_url`; the first that can be filled is used
+    image: ClassVar[str] = ""
+    notation: ClassVar[Notation] = Notation(decimal=".")
+    shares_variants: ClassVar[bool] = False  # whether one row may be a variant of several products
+    packs_attributes: ClassVar[bool] = False  # whether products have named values that are not columns
+    id_label: str  # for messages
+
+    def __init__(self, columns: Columns, settings: CatalogSettings) -> None:
+        self.columns = columns.all()
+        self.settings = settings
+        self.members: dict[str, tuple[str, ...]] = {}  # keys that stand for a way into an object
+        self.roles = dict.fromkeys(COMMON, tuple[str, ...]())
+        self.roles.update({role: self._keys(labels) for role, labels in self.labels.items()})
+        for role, stated in ({"modified": settings.modified} | settings.fields).items():
+            if role in COMMON:
+                self._assign(role, FieldSettings(column=stated) if isinstance(stated, str) else stated)
+
+    def _assign(self, role: str, stated: FieldSettings) -> None:
+        if stated.suppress:
+            self.roles[role] = ()
+        elif stated.column:
+            key = self.column(stated.column, f"fields.{role}")
+            self.roles = {other: tuple(k for k in keys if k != key) for other, keys in self.roles.items()}
+            self.roles[role] = (key,)
+
+    def column(self, label: str, setting: str) -> str:
+        """The key of a column that a setting names. `size.width` is a member of the object in `size`."""
+        key = key_of(label)
+        outer, *inner = map(key_of, label.split("."))
+        if key not in self.columns and inner and outer in self.columns:
+            self.members[key] = (outer, *inner)
+        elif key not in self.columns and self.columns and not self.packs_attributes:
+            hint = nearest(label, self.columns.values()) or f"; it has {', '.join(self.columns.values())}"
+            raise SourceError(f'{setting} names the column "{label}", which the catalog does not have{hint}')
+        return key
+
+    def _keys(self, labels: str) -> tuple[str, ...]:
+        keys = (label if label.startswith("_") else key_of(label) for label in labels.split("|"))
+        return tuple(key for key in keys if key in self.columns or key.startswith("_"))
+
+    def playing(self, role: str, cells: Cells) -> str:
+        """The text of the first filled column that has this role."""
+        for key in self.roles.get(role, ()):
+            if key in cells:
+                return text(cells[key])
+        return ""
+
+    @abstractmethod
+    def place(self, row: Row, previous: str) -> Placing:
+        """`previous` is the key of the row before."""
+
+    @abstractmethod
+    def product(self, key: str, rows: list[Row]) -> Entry:
+        """The product that a group's rows make. Raises BadRow."""
+
+
+def first_of(id: str, rows: list[Row]) -> Entry:
+    """The entry of the first row, which knows that the others repeat its id."""
+    first, *others = rows
+    return Entry(id, first.where, first.cells, repeats=[(id, row.where, first.where) for row in others])
+
+
+def orphan(row: Row, parent: str, id: str = "") -> BadRow:
+    return BadRow(row.where, f"it belongs to the product {quoted(parent)}, which is not in the catalog", id)
+
+
+def escaped_list(cell: object) -> list[str]:
+    """The values between commas, where `\\,` is a comma inside one."""
+    parts = (part.replace("\\,", ",").strip() for part in re.split(r"(?<!\\),", text(cell)))
+    return [part for part in parts if part]

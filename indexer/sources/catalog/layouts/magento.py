@@ -1,0 +1,178 @@
+"""Magento's product export: a configurable product lists its variants, which are rows of their own."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import ClassVar
+
+from indexer.settings.catalog import language_tag
+from indexer.sources.catalog import names
+from indexer.sources.catalog.inputs.rows import Cells, Row
+from indexer.sources.catalog.layouts.layout import ATTRIBUTES, OPTIONS, BadRow, Entry, Layout, first_of
+from indexer.sources.catalog.spool import Placing
+from indexer.sources.catalog.values import Notation, code, path, quoted, text
+
+NOT_SEARCHED = ("notvisibleindividually", "catalog", "1", "2")
+BOOKKEEPING = ("has_options", "required_options")
+LANGUAGES = {
+    "english": "en", "german": "de", "deutsch": "de", "french": "fr", "francais": "fr", "spanish": "es",
+    "espanol": "es", "italian": "it", "italiano": "it", "dutch": "nl", "nederlands": "nl", "portuguese": "pt",
+    "polish": "pl", "swedish": "sv", "danish": "da",
+}  # fmt: skip
+
+_PAIR = re.compile(
+    r'([a-z_][a-z0-9_]*)=("(?:[^"]|"")*"(?:\|"(?:[^"]|"")*")*|.*?)(?:,\s*(?=[a-z_][a-z0-9_]*=)|$)', re.S
+)
+
+
+class Magento(Layout):
+    name: ClassVar[str] = "magento"
+    signatures: ClassVar[tuple[str, ...]] = (
+        "sku attribute_set_code",
+        "sku store_view_code",
+        "sku configurable_variations",
+        "sku product_type product_online",
+    )
+    labels: ClassVar[Mapping[str, str]] = {
+        "title": "name",
+        "summary": "short_description",
+        "description": "description",
+        "sku": "sku",
+        "price": "price",
+        "sale_price": "special_price",
+        "sale_start": "special_price_from_date|special_from_date",
+        "sale_end": "special_price_to_date|special_to_date",
+        "image": "base_image|small_image|thumbnail_image|image",
+        "category": "_categories",
+        "brand": "brand|manufacturer|_brand|_manufacturer",
+        "tags": "meta_keywords",
+        "in_stock": "is_in_stock",
+        "quantity": "qty",
+        "cost": "cost|_cost",
+        "item_type": "attribute_set_code",
+        "modified": "updated_at",
+    }
+    urls: ClassVar[tuple[str, ...]] = ("/{url_key}.html", "/{slug}.html")
+    image: ClassVar[str] = "/media/catalog/product/{image}"
+    notation: ClassVar[Notation] = Notation(decimal=".", date_order="mdy")
+    shares_variants: ClassVar[bool] = True
+    packs_attributes: ClassVar[bool] = True
+    id_label = "sku"
+
+    def place(self, row: Row, previous: str) -> Placing:
+        cells = row.cells
+        if "sku" not in cells:  # it continues the row before, unless it describes a product of its own
+            return Placing("" if "name" in cells else previous, alone=False)
+        members = tuple(_variations(cells))
+        alone = "storeviewcode" not in cells and (bool(members) or ("visibility" in cells and _is_searched(cells)))
+        return Placing(code(cells["sku"]), members, alone)
+
+    def product(self, key: str, rows: list[Row]) -> Entry:
+        by_sku: dict[str, list[Row]] = {}
+        sku = key
+        for row in rows:
+            sku = code(row.cells.get("sku")) or sku
+            by_sku.setdefault(sku, []).append(row)
+        product = self._entry(key, by_sku.pop(key))
+        if not product.left_out and not _is_searched(product.cells):
+            product.left_out = f"its visibility is {quoted(product.cells['visibility'])}"
+        variations = _variations(product.cells)
+        product.adopt(self._variant(sku, by_sku[sku], variations[sku]) for sku in variations if sku in by_sku)
+        product.repeats += [repeat for variant in product.variants for repeat in variant.repeats]
+        return product
+
+    def _variant(self, sku: str, rows: list[Row], variation: str) -> Entry:
+        variant = self._entry(sku, rows)
+        options = {
+            name: value for name, value in _pairs(variation) if name not in ("sku", "price", "default", "display")
+        }
+        for cells in (variant.cells, *variant.translations.values()):
+            stated = {name: cells[ATTRIBUTES].pop(name) for name in options if name in cells[ATTRIBUTES]}
+            cells[OPTIONS] = stated | options if cells is variant.cells else stated
+            cells.pop("urlkey", None)  # a variant has no page of its own
+        return variant
+
+    def _entry(self, sku: str, rows: list[Row]) -> Entry:
+        views: dict[str, list[Row]] = {}
+        for row in rows:
+            if "sku" in row.cells:
+                _unfold(row.cells)
+                views.setdefault(text(row.cells.get("storeviewcode")), []).append(row)
+        if not views:
+            raise BadRow(rows[0].where, "it has no sku")
+        entry = first_of(sku, views.pop(min(views, key=lambda view: (view != "", view != "default", view))))
+        for row in rows:
+            if "sku" not in row.cells and "categories" in row.cells:
+                added = _categories(text(row.cells["categories"]))
+                entry.cells["_categories"] = (*entry.cells.get("_categories", ()), *added)
+        for view, same in sorted(views.items()):
+            entry.repeats += first_of(sku, same).repeats
+            self._overlay(entry, view, same[0].cells)
+        if text(entry.cells.get("productonline", "1")).lower() not in ("1", "true", "yes", "enabled"):
+            entry.left_out = f"it is disabled (product_online is {quoted(entry.cells['productonline'])})"
+        return entry
+
+    def _overlay(self, entry: Entry, view: str, cells: Cells) -> None:
+        own = self.settings.own_language()
+        language = self.settings.store_views.get(view) or (own if view == "default" else _language_of(view))
+        if language is None:
+            entry.remarks += (f'rows of the store view "{view}" were ignored; give its language in store_views',)
+            return
+        entry.translations.setdefault(language_tag(language), cells)
+        if language_tag(language) == own:
+            entry.cells = entry.translated(own).cells
+            del entry.translations[own]
+
+
+def _is_searched(cells: Cells) -> bool:
+    return names.key_of(text(cells.get("visibility"))) not in NOT_SEARCHED
+
+
+def _language_of(view: str) -> str | None:
+    """What a store view's code suggests: `de`, `de_ch`, `store_de` or `german`."""
+    if re.fullmatch(r"[a-z]{2}([-_][a-z]{2})?", view, re.IGNORECASE):
+        return view
+    words = view.lower().split("_")
+    return next((LANGUAGES.get(word, word) for word in words if word in (*LANGUAGES, *LANGUAGES.values())), None)
+
+
+def _variations(cells: Cells) -> dict[str, str]:
+    """Each variant's `name=value` pairs, by its SKU."""
+    if "configurablevariations" not in cells:
+        return {}
+    listed = text(cells["configurablevariations"]).split("|")
+    return {match[1].strip(): pairs for pairs in listed if (match := re.search(r"(?:^|,)\s*sku=([^,]+)", pairs))}
+
+
+def _pairs(cell: str) -> list[tuple[str, str]]:
+    return [(name, value.strip()) for name, value in _PAIR.findall(cell) if value.strip()]
+
+
+def _unfold(cells: Cells) -> None:
+    """Adds the cells that Magento packs into others."""
+    cells[ATTRIBUTES] = attributes = {}
+    for name, value in _pairs(text(cells.get("additionalattributes"))):
+        listed = [part[1:-1].replace('""', '"') if part.startswith('"') else part for part in value.split("|")]
+        if name in ("brand", "manufacturer", "cost"):
+            cells[f"_{name}"] = listed
+        elif name not in BOOKKEEPING:
+            attributes[name] = listed[0] if len(listed) == 1 else listed
+    for key in ("baseimage", "smallimage", "thumbnailimage", "image"):
+        if image := text(cells.pop(key, "")).removeprefix("no_selection").lstrip("/"):
+            cells[key] = image
+    if "categories" in cells:
+        cells["_categories"] = _categories(text(cells["categories"]))
+
+
+@lru_cache(maxsize=4096)
+def _categories(cell: str) -> tuple[str, ...]:
+    """Full paths without the store's root category. Magento does not escape a comma inside a name."""
+    root = re.split("[/,]", cell)[0].strip()
+    listed: list[str] = []
+    for piece in re.split(r"(?<!\\),", cell):
+        if not listed or piece.split("/")[0].strip() == root or ("/" in piece and not piece.startswith(" ")):
+            listed.append(piece)
+        else:
+            listed[-1] += f",{piece}"
+    levels = (re.split(r"(?<!\\)/", piece)[1:] for piece in listed)
+    return tuple(path([re.sub(r"\\([/,])", r"\1", name) for name in steps]) for steps in levels if steps)

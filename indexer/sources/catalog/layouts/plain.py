@@ -1,0 +1,193 @@
+"""Files and queries that no platform wrote: a row is a product, or a variant that names its product."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
+from typing import Any, ClassVar
+
+from indexer.settings.catalog import CatalogSettings, language_tag
+from indexer.sources.catalog import names
+from indexer.sources.catalog.inputs.rows import PRODUCTS, SKUS, Cells, Columns, Row
+from indexer.sources.catalog.layouts.layout import ATTRIBUTES, OPTIONS, Entry, Layout, first_of, orphan
+from indexer.sources.catalog.spool import Placing
+from indexer.sources.catalog.values import Notation, code, quoted, text
+
+UNPUBLISHED = {
+    "0", "false", "no", "n", "off", "nein", "draft", "archived", "disabled", "inactive", "hidden", "private",
+    "unpublished", "deleted", "trash",
+}  # fmt: skip
+# A product that has no row of its own takes these from its first variant.
+BORROWED = ("summary", "description", "url", "image", "brand", "category", "tags", "item_type", "language")
+
+
+class Plain(Layout):
+    name: ClassVar[str] = "plain"
+    labels: ClassVar[Mapping[str, str]] = {role: "|".join(keys) for role, keys in names.COMMON.items()}
+    notation: ClassVar[Notation] = Notation()
+
+    def __init__(self, columns: Columns, settings: CatalogSettings) -> None:
+        self.locales = {language_tag(locale) for locale in settings.locales}
+        self.localised = dict(localised_columns(columns.all(), self.locales))
+        bases = {names.key_of(label): label for label, _ in self.localised.values()}
+        super().__init__(Columns(bases | columns.products, columns.variants), settings)
+        self.id = self.parent = ""
+
+    def identify_by(self, id: str, parent: str) -> None:
+        self.id, self.parent = id, parent
+        self.id_label = self.columns.get(id, "id")
+        self.roles["sku"] += ("_sku",) if parent else ()
+
+    def place(self, row: Row, previous: str) -> Placing:
+        cells = row.cells
+        if row.kind != PRODUCTS:
+            return Placing(code(cells["_product"]))
+        return Placing(self._parent_of(cells) or code(cells.get(self.id)))
+
+    def product(self, key: str, rows: list[Row]) -> Entry:
+        own = [row for row in rows if row.kind == PRODUCTS and not self._is_variant(row.cells, key)]
+        children = [row for row in rows if row.kind == SKUS or self._is_variant(row.cells, key)]
+        if not own and all(row.kind != PRODUCTS for row in children):
+            raise orphan(rows[0], key)
+        if own and children and all(self._parent_of(row.cells) for row in own) and not self._is_parent(own[0]):
+            own, children = [], own + children  # the group is named after one of its variants
+        variants = self._variants(key, children)
+        product = self._entry(key, own) if own else self._made_from(key, variants)
+        nested = enumerate(product.cells.pop("_variants", ()), 1)
+        inside = [Row(f"{product.where}, variant {number}", cells) for number, cells in nested]
+        product.repeats += [repeat for variant in variants for repeat in variant.repeats]
+        if own or inside or len(variants) > 1:
+            listed = variants if own or len(variants) > 1 else []
+            product.adopt([*listed, *(self._entry(self._variant_id(key, row), [row]) for row in inside)])
+        _attach(product, [row for row in rows if row.kind not in (PRODUCTS, SKUS)])
+        return product
+
+    def _parent_of(self, cells: Cells) -> str:
+        parent = code(cells[self.parent]) if self.parent in cells else ""
+        return "" if parent in ("0", "NULL") else parent
+
+    def _is_variant(self, cells: Cells, key: str) -> bool:
+        return bool(self._parent_of(cells)) and code(cells.get(self.id)) != key
+
+    def _is_parent(self, row: Row) -> bool:
+        return not self.playing("price", row.cells) and not any(key in row.cells for key in names.OPTIONS)
+
+    def _variants(self, key: str, rows: list[Row]) -> list[Entry]:
+        named = sorted(((self._variant_id(key, row), row) for row in rows), key=lambda pair: pair[0])
+        return [self._entry(id, [row for _, row in same]) for id, same in groupby(named, lambda pair: pair[0])]
+
+    def _variant_id(self, key: str, row: Row) -> str:
+        cells = row.cells
+        column = names.first_present((*self.roles["sku"], self.id, "id", "skuid", "variantid"), cells)
+        if column and (column in self.roles["sku"] or self.id not in self.roles["title"] + self.roles["image"]):
+            return code(cells[column])
+        options = [cells[option] for option in names.OPTIONS if option in cells] or [cells.get("options")]
+        chosen = options[0].values() if isinstance(options[0], dict) else options
+        return f"{key}/{'/'.join(map(text, chosen)) or self.playing('title', cells) or row.where.split()[-1]}"
+
+    def _entry(self, id: str, rows: list[Row]) -> Entry:
+        """Rows that share an id are translations if they state different languages."""
+        by_language: dict[str, list[Row]] = {}
+        for row in rows:
+            language = language_tag(self.playing("language", row.cells)) if len(rows) > 1 else ""
+            by_language.setdefault(language, []).append(row)
+        own = self.settings.own_language() if len(by_language) > 1 else ""
+        original = min(by_language, key=lambda language: (language not in ("", own), language != "en", language))
+        entry = first_of(id, by_language.pop(original))
+        for language, same in by_language.items():
+            entry.translations[language] = same[0].cells
+            entry.repeats += first_of(id, same).repeats
+        if self.locales:
+            self._split_languages(entry)
+        for column, target in (("options", OPTIONS), ("attributes", ATTRIBUTES)):
+            if column in entry.cells:
+                entry.cells[target] = _by_label(entry.cells[column])
+        for column in self.roles["status"]:
+            if column in entry.cells and (status := text(entry.cells[column])).lower() in UNPUBLISHED:
+                entry.left_out = f"its {self.columns[column]} is {quoted(status)}"
+        return entry
+
+    def _split_languages(self, entry: Entry) -> None:
+        """Moves `name_de` columns and `{"de": ...}` values to the translations."""
+        own, found = self.settings.own_language(), []
+        for key, cell in list(entry.cells.items()):
+            if key in self.localised:
+                label, language = self.localised[key]
+                found.append((names.key_of(label), language, entry.cells.pop(key)))
+            elif isinstance(cell, dict) and any(self._locale(label) for label in cell):
+                found += [(key, self._locale(label), value) for label, value in entry.cells.pop(key).items()]
+        for key, language, value in sorted(found, key=lambda one: (one[1] != own, one[1])):
+            if language == own or (language and key not in entry.cells):
+                entry.cells[key] = value
+            if language not in (own, ""):
+                entry.translations.setdefault(language, {})[key] = value
+
+    def _locale(self, label: str) -> str:
+        tag = language_tag(label)
+        related = (locale for locale in sorted(self.locales) if locale.partition("-")[0] == tag)
+        return tag if tag in self.locales else next(related, "")
+
+    def _made_from(self, key: str, variants: list[Entry]) -> Entry:
+        """The product of variants that came without one: what they share."""
+        if len(variants) == 1:
+            only = variants[0]
+            if not self.playing("sku", only.cells):
+                only.cells["_sku"] = only.id
+            return Entry(key, only.where, only.cells, only.left_out, translations=only.translations)
+        shown = [variant for variant in variants if not variant.left_out] or variants
+        product = Entry(key, shown[0].where, self._shared([variant.cells for variant in shown]))
+        for language in {language for variant in shown for language in variant.translations}:
+            translated = [variant.translations[language] for variant in shown if language in variant.translations]
+            product.translations[language] = self._shared(translated)
+        return product
+
+    def _shared(self, variants: list[Cells]) -> Cells:
+        first, *others = variants
+        cells = {key: cell for key, cell in first.items() if all(other.get(key) == cell for other in others)}
+        for key in (key for role in BORROWED for key in self.roles.get(role, ()) if key not in cells):
+            cells.update(next(({key: variant[key]} for variant in variants if key in variant), {}))
+        if title := _common_words([self.playing("title", variant) for variant in variants]):
+            cells[self.roles["title"][0]] = title
+        return cells
+
+
+def localised_columns(columns: Mapping[str, str], locales: Iterable[str]) -> Iterator[tuple[str, tuple[str, str]]]:
+    """For each column such as `Name (de)`: its key, the label of the column it translates, and its language."""
+    for locale in sorted(locales):
+        primary, _, region = locale.partition("-")
+        ending = re.compile(rf"(.+?)[\s_.:([-]+{primary}([-_]{region or '(?!)'})?[])]?", re.IGNORECASE)
+        for key, label in columns.items():
+            if match := ending.fullmatch(label):
+                yield key, (match[1], locale)
+
+
+def _by_label(cell: Any) -> dict[str, Any]:
+    """Options given as an object, or as a list of objects with a name and a value."""
+    if isinstance(cell, list):
+        pairs = (member for member in cell if isinstance(member, dict) and "name" in member)
+        return {text(pair["name"]): pair.get("value", pair.get("option", pair.get("values"))) for pair in pairs}
+    return cell if isinstance(cell, dict) else {}
+
+
+def _common_words(titles: list[str]) -> str:
+    """`Trail Shirt` for `Trail Shirt - Red` and `Trail Shirt, Blue`."""
+    if len(distinct := list(dict.fromkeys(filter(None, titles)))) < 2:
+        return "".join(distinct)
+    shared = set.intersection(*({word.strip(",;()") for word in title.split()} for title in distinct))
+    words = [word for word in distinct[0].split() if word.strip(",;()") in shared]
+    return " ".join(words).strip(" ,;:/|-–(") or distinct[0]
+
+
+def _attach(product: Entry, rows: list[Row]) -> None:
+    """Adds the rows of `item_queries` to the product, or to the variant that their `sku_id` names."""
+    variants = (
+        {id: variant for variant in product.variants for id in (variant.id, code(variant.cells.get("id")))}
+        if rows
+        else {}
+    )
+    for row in rows:
+        del row.cells["_product"]
+        owner = variants.get(code(row.cells.pop("skuid"))) if "skuid" in row.cells else product
+        if owner and row.cells:
+            values = owner.cells.get(row.kind)
+            owner.cells[row.kind] = values = values if isinstance(values, list) else []
+            values.append(row.cells)

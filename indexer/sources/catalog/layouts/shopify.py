@@ -1,0 +1,139 @@
+"""Shopify's product export: a product's first row has its details, and the next ones more variants and images."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from typing import ClassVar
+
+from indexer.settings.catalog import language_tag
+from indexer.sources.catalog.inputs.rows import PRODUCTS, TRANSLATIONS, Cells, Row
+from indexer.sources.catalog.layouts.layout import OPTIONS, Entry, Layout, escaped_list, orphan
+from indexer.sources.catalog.names import first_present, key_of, keys_of
+from indexer.sources.catalog.spool import Placing
+from indexer.sources.catalog.values import code, quoted, readings, text
+
+HANDLES = keys_of("Handle URL_handle")
+TRANSLATION_COLUMNS = keys_of("Type Identification Field Locale Default_content Translated_content")
+TRANSLATED_ROLES = {"title": "title", "body_html": "description"}
+VARIANT_ROLES = ("sku", "price", "regular_price", "gtin", "quantity", "cost")
+
+
+class Shopify(Layout):
+    name: ClassVar[str] = "shopify"
+    signatures: ClassVar[tuple[str, ...]] = (
+        "Handle Variant_Price",
+        "Handle Variant_SKU",
+        "Handle Title Option1_Value",
+        "Handle Title Body_HTML",
+        "URL_handle Title",
+    )
+    labels: ClassVar[Mapping[str, str]] = {
+        "title": "Title",
+        "description": "Body (HTML)|Description",
+        "brand": "Vendor",
+        "category": "Product Category|Standardized Product Type|Type",
+        "item_type": "Type",
+        "tags": "_tags",
+        "sku": "Variant SKU|SKU",
+        "gtin": "Variant Barcode|Barcode",
+        "price": "Variant Price|Price",
+        "regular_price": "Variant Compare At Price|Compare-at price",
+        "image": "Image Src|Product image URL|Variant Image|Variant image URL",
+        "in_stock": "_in_stock",
+        "quantity": "Variant Inventory Qty|Inventory quantity",
+        "cost": "Cost per item",
+    }
+    urls: ClassVar[tuple[str, ...]] = ("/{translation}/products/{Handle}", "/products/{Handle}")
+    id_label = "Handle"
+
+    def place(self, row: Row, previous: str) -> Placing:
+        return Placing(code(row.cells.get(first_present(HANDLES, row.cells))))
+
+    def product(self, key: str, rows: list[Row]) -> Entry:
+        own = [row for row in rows if row.kind == PRODUCTS]
+        if not own:
+            return Entry(key, rows[0].where, {}, left_out="it is translated, but is not in the product export")
+        first = next((row for row in own if "title" in row.cells), None)
+        if first is None:
+            raise orphan(own[0], key)
+        cells = first.cells | {"handle": key, "_tags": escaped_list(first.cells.get("tags"))}
+        if not self.playing("image", cells) and self.roles["image"]:
+            cells[self.roles["image"][0]] = next(
+                filter(None, (self.playing("image", row.cells) for row in own)), ""
+            )
+        if text(cells.get("productcategory")) == "Uncategorized":
+            del cells["productcategory"]
+        product = Entry(key, first.where, cells, _why_unpublished(cells))
+        variants = self._variants(key, first.cells, own)
+        if len(variants) == 1:
+            product.cells = variants[0].cells | cells
+        else:
+            for role in VARIANT_ROLES:
+                for column in self.roles[role]:
+                    cells.pop(column, None)
+            product.adopt(variants)
+        for row in (row for row in rows if row.kind == TRANSLATIONS):
+            for column in self.roles[TRANSLATED_ROLES[row.cells["field"]]][:1]:
+                product.translations.setdefault(row.cells["language"], {})[column] = row.cells["content"]
+        return product
+
+    def _variants(self, key: str, first: Cells, rows: list[Row]) -> list[Entry]:
+        labels = {f"option{n}value": text(first.get(f"option{n}name")) or f"option{n}" for n in (1, 2, 3)}
+        telling = {*labels, *self.roles["sku"], *self.roles["price"]}  # a row with none of these only adds an image
+        of_product = {column for role in ("title", "description") for column in self.roles[role]}
+        of_product |= {"imagesrc", "productimageurl"}
+        variants = []
+        for row in (row for row in rows if not telling.isdisjoint(row.cells)):
+            cells = {column: cell for column, cell in row.cells.items() if column not in of_product}
+            options = {label: text(cells[column]) for column, label in labels.items() if column in cells}
+            cells[OPTIONS] = {label: value for label, value in options.items() if value != "Default Title"}
+            cells |= self._stock(cells)
+            variants.append(Entry(code(self.playing("sku", cells)), row.where, cells))
+        # Shopify lets variants share a SKU, or have none; their options tell them apart.
+        kinds = {(variant.id, *variant.cells[OPTIONS].values()) for variant in variants}
+        uses = Counter(kind[0] for kind in kinds)
+        for variant in variants:
+            if not variant.id or uses[variant.id] > 1:
+                variant.id = "/".join([variant.id or key, *variant.cells[OPTIONS].values()])
+        return variants
+
+    def _stock(self, cells: Cells) -> Cells:
+        trackers = [column for column in ("variantinventorytracker", "inventorytracker") if column in self.columns]
+        policy = text(cells.get("variantinventorypolicy") or cells.get("continuesellingwhenoutofstock")).lower()
+        if policy in ("continue", "true") or (trackers and trackers[0] not in cells):
+            return {"_in_stock": True}
+        return {"_in_stock": quantity > 0 for quantity in readings(self.playing("quantity", cells)).values()}
+
+
+def _why_unpublished(cells: Cells) -> str:
+    if (status := text(cells.get("status", "active"))).lower() != "active":
+        return f"its status is {quoted(status)}"
+    published = text(cells.get("published", cells.get("publishedononlinestore", "true")))
+    return "it is not published in the online store" if published.lower() in ("false", "0", "no") else ""
+
+
+def translation_rows(read: Callable[[], Iterator[Row]], titles: Callable[[], Mapping[str, str]]) -> Iterator[Row]:
+    """Rows of the translations file, each under its product's handle.
+
+    That file knows a product by a number which the export lacks, so the two are joined on the handle that one of
+    its rows holds, or else on the title. `titles` gives handles by title.
+    """
+    known: dict[str, dict[str, str]] = {"handle": {}, "title": {}}
+    for number, field, row in _of_products(read()):
+        if field in known:
+            known[field][number] = text(row.cells.get("defaultcontent"))
+    by_title = titles() if known["title"].keys() - known["handle"].keys() else {}
+    for number, field, row in _of_products(read()):
+        handle = known["handle"].get(number) or by_title.get(known["title"].get(number, ""))
+        if handle and field in TRANSLATED_ROLES and {"translatedcontent", "locale"} <= row.cells.keys():
+            language, content = language_tag(text(row.cells["locale"])), row.cells["translatedcontent"]
+            yield Row(
+                row.where,
+                {"handle": handle, "language": language, "field": field, "content": content},
+                TRANSLATIONS,
+            )
+
+
+def _of_products(rows: Iterator[Row]) -> Iterator[tuple[str, str, Row]]:
+    for row in rows:
+        if key_of(text(row.cells.get("type"))) == "product" and "market" not in row.cells and not row.fault:
+            yield code(row.cells.get("identification")), text(row.cells.get("field")).lower(), row

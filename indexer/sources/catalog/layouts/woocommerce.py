@@ -1,0 +1,109 @@
+"""WooCommerce's product export: a variation names its parent by SKU, or as `id:123`."""
+
+import re
+from collections.abc import Mapping
+from typing import ClassVar
+
+from indexer.settings.catalog import CatalogSettings
+from indexer.sources.catalog.inputs.rows import Cells, Columns, Row
+from indexer.sources.catalog.layouts.layout import OPTIONS, Entry, Layout, escaped_list, first_of, orphan
+from indexer.sources.catalog.names import key_of
+from indexer.sources.catalog.spool import Placing
+from indexer.sources.catalog.values import code, path, quoted, text
+
+CHILD_OF = "\x1fchild of "
+UNPUBLISHED = {"0": "it is private", "-1": "it is a draft", "false": "it is private"}
+
+
+class WooCommerce(Layout):
+    name: ClassVar[str] = "woocommerce"
+    signatures: ClassVar[tuple[str, ...]] = (
+        "name visibility_in_catalog",
+        "type name regular_price published",
+        "type name regular_price parent",
+        "name attribute_1_name attribute_1_values",
+    )
+    labels: ClassVar[Mapping[str, str]] = {
+        "title": "Name",
+        "summary": "Short description",
+        "description": "Description",
+        "sku": "SKU",
+        "gtin": "GTIN, UPC, EAN, or ISBN",
+        "price": "Regular price",
+        "sale_price": "Sale price",
+        "sale_start": "Date sale price starts",
+        "sale_end": "Date sale price ends",
+        "image": "_images",
+        "category": "_categories",
+        "tags": "_tags",
+        "brand": "_brands",
+        "in_stock": "In stock?",
+        "quantity": "Stock",
+        "cost": "Cost of goods",
+    }
+    urls: ClassVar[tuple[str, ...]] = ("/?post_type=product&p={ID}", "/product/{slug}/")
+    packs_attributes: ClassVar[bool] = True
+    id_label = "SKU or ID"
+
+    def __init__(self, columns: Columns, settings: CatalogSettings) -> None:
+        super().__init__(columns, settings)
+        self._attributes = [
+            key.removesuffix("name") for key in self.columns if re.fullmatch(r"attribute\d+name", key)
+        ]
+
+    def place(self, row: Row, previous: str) -> Placing:
+        cells = row.cells
+        if _is_variation(cells):
+            return Placing(CHILD_OF + code(cells.get("parent")), alone=False)
+        known_as = (code(cells.get("sku")), f"id:{text(cells['id'])}" if "id" in cells else "")
+        return Placing(_id(cells), tuple(CHILD_OF + name for name in known_as if name))
+
+    def product(self, key: str, rows: list[Row]) -> Entry:
+        if key.startswith(CHILD_OF):
+            raise orphan(rows[0], key.removeprefix(CHILD_OF), _id(rows[0].cells))
+        variations = sorted((row for row in rows if _is_variation(row.cells)), key=_position)
+        varied = {key_of(text(row.cells.get(f"{column}name"))) for row in variations for column in self._attributes}
+        product = self._entry(key, [row for row in rows if not _is_variation(row.cells)], varied)
+        visibility = text(product.cells.get("visibilityincatalog"))
+        if not product.left_out and visibility.lower() in ("hidden", "catalog"):
+            product.left_out = f"its visibility in the catalog is {quoted(visibility)}"
+        numbered = enumerate(variations, 1)
+        product.adopt(self._entry(_id(row.cells) or f"{key}/{number}", [row], varied) for number, row in numbered)
+        return product
+
+    def _entry(self, id: str, rows: list[Row], varied: set[str]) -> Entry:
+        """An option that a variation leaves empty is absent, so it has each of its parent's values."""
+        entry = first_of(id, rows)
+        cells = entry.cells
+        entry.left_out = UNPUBLISHED.get(code(cells.get("published")).lower(), "")
+        cells[OPTIONS] = {}
+        for column in self._attributes:
+            label, listed = (
+                text(cells.get(f"{column}name")).removeprefix("pa_"),
+                escaped_list(cells.get(f"{column}values")),
+            )
+            if label and listed:
+                cells.setdefault(key_of(label), listed)
+                if key_of(label) == "brand":
+                    cells["_brands"] = listed
+                elif text(cells.get(f"{column}visible")) not in ("0", "false") or key_of(label) in varied:
+                    cells[OPTIONS][label] = listed
+        cells.update({f"_{key}": escaped_list(cells[key]) for key in ("images", "tags", "brands") if key in cells})
+        if "categories" in cells:
+            cells["_categories"] = tuple(path(re.split(">|&gt;", one)) for one in escaped_list(cells["categories"]))
+        for key in cells.keys() & {"description", "shortdescription"}:
+            cells[key] = text(cells[key]).replace("\\n", "\n")
+        return entry
+
+
+def _id(cells: Cells) -> str:
+    return code(cells.get("sku") or cells.get("id"))
+
+
+def _is_variation(cells: Cells) -> bool:
+    return "variation" in text(cells.get("type")).lower()
+
+
+def _position(row: Row) -> tuple[int, str]:
+    position = text(row.cells.get("position"))
+    return int(position) if position.isdecimal() else 0, _id(row.cells)

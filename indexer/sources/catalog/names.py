@@ -1,0 +1,100 @@
+"""What columns are commonly called, and what their fields are called."""
+
+import re
+import unicodedata
+from collections.abc import Container, Iterable
+from functools import lru_cache
+
+from indexer.model.schema import RESERVED
+
+_NOT_WORD = re.compile(r"[\W_]+")
+
+
+@lru_cache(maxsize=4096)
+def key_of(label: str) -> str:
+    """What a column is known by, whatever its case, spacing and punctuation. Keys with `_` or `$` are ours."""
+    return _NOT_WORD.sub("", unicodedata.normalize("NFC", label).casefold())
+
+
+def keys_of(labels: str) -> tuple[str, ...]:
+    return tuple(map(key_of, labels.split()))
+
+
+def first_present(keys: Iterable[str], present: Container[str]) -> str:
+    return next((key for key in keys if key in present), "")
+
+
+# A role is a part that a column plays in the shop window. Earlier names outrank later ones.
+COMMON = {
+    role: keys_of(labels)
+    for role, labels in {
+        "title": "title name display_name product_name product_title item_name titel bezeichnung artikelname "
+        "produktname nom titre nombre naam",
+        "summary": "short_description summary excerpt kurzbeschreibung",
+        "description": "description long_description product_description body body_html text content abstract "
+        "desc details beschreibung descripción omschrijving",
+        "url": "url link product_url product_link permalink href page_url",
+        "image": "image image_url image_link image_src images img thumbnail thumbnail_url picture photo bild",
+        "sku": "sku product_sku item_sku article_number item_number part_number product_code code artikelnummer",
+        "price": "price regular_price unit_price retail_price selling_price list_price preis prix precio prijs",
+        "sale_price": "sale_price special_price",
+        "regular_price": "compare_at_price old_price was_price original_price regular_price list_price",
+        "sale_start": "sale_start sale_starts sale_from sale_start_date",
+        "sale_end": "sale_end sale_ends sale_to sale_until sale_end_date",
+        "currency": "currency currency_code währung",
+        "brand": "brand brand_name manufacturer vendor marke hersteller marque marca merk",
+        "category": "category categories category_path category_id category_ids parent_categories "
+        "parent_category breadcrumb breadcrumbs kategorie catégorie categoría categorie",
+        "tags": "tags keywords",
+        "gtin": "gtin ean upc isbn barcode",
+        "mpn": "mpn model_number",
+        "rating": "rating average_rating",
+        "in_stock": "in_stock is_in_stock availability available stock_status",
+        "quantity": "quantity qty stock stock_quantity stock_level inventory inventory_quantity bestand",
+        "cost": "cost cost_price unit_cost",
+        "item_type": "item_type subtype type product_type",
+        "language": "language lang locale",
+        "modified": "modified updated_at last_modified modified_at date_modified updated",
+        "status": "status published active is_active enabled visible",
+    }.items()
+}
+IDS = keys_of("id repository_id object_id product_id item_id uid uuid doc_id")
+STAND_IN_IDS = ("sku", "url", "image", "title")  # roles, in the order in which they are tried
+PARENTS = keys_of("parent_id parent_sku parent item_group_id group_id parent_product_id")
+VARIANTS = keys_of("variants variations skus child_skus")
+
+# Attributes that a shop shows, by key, with their fields' names. Others are private until someone names them.
+OPTIONS = {
+    key_of(label): labels.split()[0]
+    for labels in (
+        "color colour farbe couleur kleur", "size größe taille talla maat", "material", "pattern", "gender",
+        "age_group", "style", "fit", "finish", "flavor flavour", "condition",
+    )
+    for label in labels.split()
+}  # fmt: skip
+
+FAMILIAR = frozenset({*IDS, *PARENTS, *OPTIONS, "handle", *(key for keys in COMMON.values() for key in keys)})
+
+_CONFIDENTIAL_WORDS = {"cost", "costs", "cogs", "qty", "quantity", "wholesale", "inventory"}
+_HARMLESS_WORDS = {"shipping", "delivery", "pack", "package", "minimum", "min"}
+_CONFIDENTIAL_KEYS = {
+    *COMMON["quantity"],
+    *COMMON["cost"],
+    *keys_of("purchase_price supplier_price wholesale_price margin on_hand stock_count units_in_stock"),
+    *keys_of("einkaufspreis lagerbestand"),
+}
+
+
+@lru_cache(maxsize=4096)
+def is_confidential(label: str) -> bool:
+    """Whether a column or field holds a cost or a stock quantity."""
+    words = set(_NOT_WORD.split(re.sub("(?<=[a-z])(?=[A-Z])", " ", label).casefold()))
+    known = key_of(label.rpartition(".")[2]) in _CONFIDENTIAL_KEYS
+    return known or (bool(words & _CONFIDENTIAL_WORDS) and not words & _HARMLESS_WORDS)
+
+
+@lru_cache(maxsize=4096)
+def field_name(label: str) -> str:
+    """The field for a column or an option that has no role: lower case, and no name that is taken."""
+    name = _NOT_WORD.sub("_", unicodedata.normalize("NFC", label).lower()).strip("_")
+    return f"product_{name}" if name in RESERVED or name in COMMON else name

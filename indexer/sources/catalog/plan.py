@@ -1,0 +1,168 @@
+"""How one catalog is to be read: what its columns, its settings and its definition file come to."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from hashlib import blake2b
+
+import msgspec
+
+from crawler.config import describe
+from indexer.model.errors import SourceError
+from indexer.model.schema import Field, FieldType, merge_fields
+from indexer.sources.catalog import names
+from indexer.sources.catalog.categories import Tree
+from indexer.sources.catalog.definition.inferred import SHOP_WINDOW, active_roles, infer
+from indexer.sources.catalog.definition.model import RECORD_KEYS, WILDCARD, Definition, Item
+from indexer.sources.catalog.definition.xml import DefinitionFile
+from indexer.sources.catalog.hierarchy import ItemTypes
+from indexer.sources.catalog.inputs.rows import PRODUCTS, SKUS, Row
+from indexer.sources.catalog.layouts.layout import Layout
+from indexer.sources.catalog.rules import Inclusion
+from indexer.sources.catalog.survey import Survey
+from indexer.sources.catalog.values import Notation
+from indexer.sources.catalog.window import AMOUNTS, Window
+
+VERSION = 1  # raise it with any change to the records that the same rows give: all are then made again
+NO_BEARING = ("path", "fetch", "schedule", "guard", "public", "files", "categories", "translations", "core")
+
+
+class Findings(msgspec.Struct, frozen=True):
+    """What only a look at every row can tell."""
+
+    types: dict[str, FieldType] = {}
+    notation: Notation = Notation()
+    lists_are_paths: bool | None = None  # None if the catalog has no lists of categories
+
+
+class Surveyor:
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._amounts = {key for role in AMOUNTS for key in layout.roles[role] if key in layout.columns}
+        shown = {key for keys in layout.roles.values() for key in keys} - self._amounts
+        stated = layout.settings.fields or layout.settings.definition
+        watched = layout.columns.keys() - shown if layout.name == "plain" or stated else self._amounts
+        self._survey = Survey(watched, layout.roles["category"])
+
+    def see(self, batch: list[Row]) -> None:
+        rows = [row.cells for row in batch if row.kind in (PRODUCTS, SKUS) and not row.fault]
+        self._survey.see(
+            rows + [variant for cells in rows for variant in cells.get("_variants", ())], self._amounts
+        )
+
+    def findings(self, lists_were_paths: bool | None) -> Findings:
+        settings, usual, survey = self._layout.settings, self._layout.notation, self._survey
+        notation = Notation(
+            settings.decimal or survey.decimal(self._amounts) or usual.decimal,
+            settings.date_order or survey.date_order(self._amounts) or usual.date_order,
+            settings.time_zone,
+        )
+        guess = survey.lists_are_paths() if lists_were_paths is None else lists_were_paths
+        paths = guess if settings.category_lists == "auto" else settings.category_lists == "path"
+        return Findings(survey.types(notation), notation, paths)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a worker needs to turn rows into records."""
+
+    source: str
+    language: str  # set when the core holds only this language
+    layout: Layout
+    window: Window
+    definition: Definition
+    item_types: ItemTypes
+    rule: Inclusion
+    tree: Tree | None
+    category: Item  # what a product carries of its categories
+    salt: bytes  # changes with anything but the rows that could change a record
+    notes: tuple[str, ...]
+
+    def fields(self, found: Iterable[Field] = ()) -> tuple[Field, ...]:
+        """The schema. A name that the data brings is public if it is an option of any product."""
+        items = (self.definition.product, self.definition.variant, self.category)
+        properties = [one for item in items for one in item.all_properties()]
+        named = [one.field() for one in properties if one.output not in ("", *RECORD_KEYS) and one.key != WILDCARD]
+        if self.definition.by_sku and not self.definition.closed:
+            named.append(Field("product_id", searchable=True, public=True))
+        brought = {field.name: field for field in sorted(found, key=lambda field: (field.public, repr(field)))}
+        taken = {field.name for field in named}
+        return merge_fields([*named, *(field for name, field in brought.items() if name not in taken)])
+
+
+def make_plan(source: str, language: str, layout: Layout, findings: Findings, tree: Tree | None) -> Plan:
+    settings = layout.settings
+    item_types = ItemTypes(settings.item_types)
+    cell = _finder(layout, findings)
+    files: list[DefinitionFile] = []
+    stated, category = None, Item()
+    if settings.definition:
+        columns = () if layout.packs_attributes else layout.columns
+        files.append(DefinitionFile(settings.definition, settings, source, item_types, cell, columns))
+        stated = files[-1].read()
+        if stated.named_types:
+            item_types.keep_only(stated.named_types)
+    if settings.category_definition and tree:
+        files.append(DefinitionFile(settings.category_definition, settings, source, item_types, _of_category, ()))
+        category = files[-1].read(of_categories=True).product
+    definition = infer(layout, findings.types, item_types, stated)
+    _check(layout, tree)
+
+    def rule_key(label: str) -> str:
+        key = cell(label)[0]
+        return key if key.startswith("$") else layout.column(label, "an include or exclude rule")
+
+    rule = Inclusion(settings.include, settings.exclude, rule_key, findings.notation)
+    window = Window(layout, findings.notation, lists_are_paths=bool(findings.lists_are_paths), has_tree=bool(tree))
+    of_tree = tree and (tree.cells, sorted(tree.translations.items()), tree.parents)
+    salt = digest(settings_digest(layout), source, language, layout.roles, findings, definition, category, of_tree)
+    notes = (*(note for file in files for note in file.notes), *(tree.notes if tree else ()))
+    return Plan(source, language, layout, window, definition, item_types, rule, tree, category, salt, notes)
+
+
+def digest(*parts: object) -> bytes:
+    return blake2b(msgspec.msgpack.encode(parts, order="deterministic"), digest_size=16).digest()
+
+
+def settings_digest(layout: Layout) -> bytes:
+    bearing = {key: value for key, value in describe(layout.settings).items() if key not in NO_BEARING}
+    return digest(VERSION, bearing, layout.name, layout.columns, layout.id_label, time.tzname)
+
+
+def _finder(layout: Layout, findings: Findings) -> Callable[[str], tuple[str, FieldType]]:
+    """A name that is a role's means the shop window's value: `price` is the price of the day."""
+    roles = {names.key_of(role): role for role in active_roles(layout) - {"status"}}
+
+    def cell(label: str) -> tuple[str, FieldType]:
+        key = names.key_of(label)
+        if role := roles.get(key):
+            shown = SHOP_WINDOW.get(role)
+            is_prose = role in ("summary", "description")
+            return f"${role}", shown.type if shown else "text" if is_prose else "string"
+        return key, "text" if key in names.COMMON["description"] else findings.types.get(key, "string")
+
+    return cell
+
+
+def _of_category(label: str) -> tuple[str, FieldType]:
+    key = names.key_of(label)
+    return "$title" if key in ("name", "displayname") else key, "string"
+
+
+def _check(layout: Layout, tree: Tree | None) -> None:
+    settings, roles = layout.settings, layout.roles
+    listed = ", ".join(_limited(layout.columns.values(), 30))
+    named = settings.definition or {"title", "description"} & settings.fields.keys()
+    if layout.columns and not (named or roles["title"] or roles["description"]):
+        raise SourceError(f"no column looks like a product's name; name one as fields.title. There are: {listed}")
+    if layout.columns and tree and not roles["category"]:
+        raise SourceError(
+            f"no column names a product's categories; name one as fields.category. There are: {listed}"
+        )
+
+
+def _limited(labels: Iterable[str], most: int) -> Iterator[str]:
+    for number, label in enumerate(labels):
+        yield label[:40] if number < most else "…"
+        if number == most:
+            return

@@ -1,0 +1,279 @@
+"""Makes a product's records: one for it or for each SKU, in each language."""
+
+import math
+from collections import ChainMap
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from indexer.model.reading import Failed, Skipped
+from indexer.model.record import Record, Variant, values_of
+from indexer.settings.catalog import language_tag
+from indexer.sources.catalog import values
+from indexer.sources.catalog.definition.mapping import Fields, Mapper
+from indexer.sources.catalog.definition.model import RECORD_KEYS, Item
+from indexer.sources.catalog.inputs.rows import Cells
+from indexer.sources.catalog.layouts.layout import OPTIONS, BadRow, Entry
+from indexer.sources.catalog.names import OPTIONS as OPTION_COLUMNS
+from indexer.sources.catalog.plan import Plan
+
+PRICES = ("$price", "$regular_price", "$currency")
+
+
+@dataclass
+class Made:
+    """What became of one product."""
+
+    records: list[tuple[Record, str]] = field(default_factory=list)  # each with the row that it came from
+    skipped: list[Skipped] = field(default_factory=list)  # the product, or some of its variants
+    failed: list[Failed] = field(default_factory=list)  # variants that are records of their own
+    until: float = math.inf  # when a sale starts or ends
+
+
+class Maker:
+    def __init__(self, plan: Plan, now: float) -> None:
+        self._plan, self._now = plan, now
+        self._settings, self._definition = plan.layout.settings, plan.definition
+        self._locales = {language_tag(locale) for locale in self._settings.locales}
+        self._categories: dict[tuple[str, str], Fields] = {}
+        self.mapper = Mapper(plan.window.notation, plan.window.separators)
+
+    def make(self, product: Entry) -> Made:
+        """Raises BadRow if the product as a whole cannot be made."""
+        if product.left_out:
+            return Made(skipped=[Skipped(product.id, product.where, product.left_out)])
+        languages = sorted(language for language in product.languages() if self._is_wanted(language))
+        if wanted := self._plan.language:
+            related = (one for one in languages if one.partition("-")[0] == wanted.partition("-")[0])
+            language = wanted if wanted in languages else next(related, "")
+            return self._in_language(product.translated(language) if language else product, language and wanted)
+        translations = [product.translated(language) for language in languages]
+        made = self._in_language(product, "")
+        originals = {record.id for record, _ in made.records}
+        translated: dict[str, list[str]] = {id: [] for id in originals}
+        for language, entry in zip(languages, translations, strict=True) if originals else ():
+            other = self._in_language(entry, language)
+            made.until = min(made.until, other.until)
+            for record, where in (pair for pair in other.records if pair[0].id in originals):
+                translated[record.id].append(language)
+                made.records.append(
+                    (replace(record, id=f"{record.id}@{language}", translation_of=record.id), where)
+                )
+        if languages:
+            made.records = [
+                (replace(r, translations=tuple(translated.get(r.id, ()))), at) for r, at in made.records
+            ]
+        return made
+
+    def _is_wanted(self, language: str) -> bool:
+        primaries = {locale.partition("-")[0] for locale in self._locales}
+        listed = not self._locales or language.partition("-")[0] in primaries
+        return listed and language != self._settings.own_language()
+
+    def _in_language(self, product: Entry, translation: str) -> Made:
+        made = Made(until=self._plan.window.dress(product, self._now))
+        cells = product.cells
+        stated = language_tag(cells.get("$language", "")) or self._settings.own_language()
+        cells["$language"] = language = translation or stated
+        if translation:
+            cells["$translation"] = translation.lower()
+        variants = list(self._shown_variants(product, made))
+        reason = self._place_in_tree(cells, language) or self._objection(product, variants, made)
+        if reason:
+            made.skipped = [Skipped(product.id, product.where, reason)]
+            return made
+        self._link(product, variants)
+        self._sum_up(cells, [variant.cells for variant in variants])
+        record = self._product(product, variants, language)
+        if not self._definition.by_sku:
+            described = tuple(self._variant(record, product, variant) for variant in variants)
+            made.records.append((replace(record, variants=described), product.where))
+        elif not product.variants:
+            made.records.append((self._sku(record, product, product), product.where))
+        for variant in variants if self._definition.by_sku else ():
+            try:
+                made.records.append((self._sku(record, product, variant), variant.where))
+            except BadRow as bad:
+                made.failed.append(Failed(variant.id, bad.where, bad.message))
+        return made
+
+    def _shown_variants(self, product: Entry, made: Made) -> Iterator[Entry]:
+        for variant in product.variants:
+            if variant.left_out:
+                made.skipped.append(Skipped(variant.id, variant.where, variant.left_out))
+                continue
+            try:
+                made.until = min(
+                    made.until, self._plan.window.dress(variant, self._now, whole=self._definition.by_sku)
+                )
+            except BadRow as bad:
+                if not self._definition.by_sku:
+                    raise
+                made.failed.append(Failed(variant.id, bad.where, bad.message))
+                continue
+            if "$price" not in variant.cells:
+                variant.cells.update({key: product.cells[key] for key in PRICES if key in product.cells})
+            yield variant
+
+    def _objection(self, product: Entry, variants: list[Entry], made: Made) -> str:
+        """Why the product is left out. Variants that the rule leaves out are taken from `variants`."""
+        rule = self._plan.rule
+        if not product.variants:
+            return rule.objection(product.cells)
+        for variant in list(variants) if rule.tests else ():
+            if reason := rule.objection(product.cells | variant.cells | _of_product(product.cells)):
+                made.skipped.append(Skipped(variant.id, variant.where, reason))
+                variants.remove(variant)
+        if variants or made.failed:
+            return ""
+        reasons = {skipped.message for skipped in made.skipped}
+        return f"each of its variants is left out: {made.skipped[0].message}{' and so on' * (len(reasons) > 1)}"
+
+    def _place_in_tree(self, cells: Cells, language: str) -> str:
+        """Turns references to categories into paths, or says why the product is outside the tree."""
+        if not (tree := self._plan.tree):
+            return ""
+        written = cells.pop("$category", ())
+        parts = (part for one in written for part in ([one] if tree.find(one) else one.split(",")))
+        ids = list(dict.fromkeys(filter(None, (tree.find(part.strip()) for part in parts))))
+        if not ids and self._settings.outside_tree == "skip":
+            stated = f"its category {values.quoted(', '.join(written))} is not" if written else "it has no category"
+            return f"{stated} in the category tree"
+        if ids:
+            cells["$category"] = tuple(sorted({path for id in ids for path in tree.paths(language)[id]}))
+        if self._definition.closed or self._plan.category.properties:
+            cells["_lineage"] = lineage = tree.with_ancestors(ids)
+            cells["parentcategories"] = [tree.translated(id, language) for id in ids]
+            cells["ancestorcategories"] = [tree.translated(id, language) for id in lineage]
+        return ""
+
+    def _link(self, product: Entry, variants: list[Entry]) -> None:
+        links, cells = self._plan.window.links, product.cells
+        cells["$url"] = url = links.url(cells)
+        for variant in variants:
+            own = not url or ("$url" in variant.cells and not self._settings.url)
+            variant.cells["$url"] = links.url(ChainMap(variant.cells, cells)) if own else ""
+        cells["$url"] = url or next((variant.cells["$url"] for variant in variants if variant.cells["$url"]), "")
+
+    def _sum_up(self, cells: Cells, variants: list[Cells]) -> None:
+        """Gives the product what its variants say together, where none of them would wrongly inherit it."""
+        if variants and all("$price" in variant for variant in variants):
+            cheapest = min(variants, key=lambda variant: variant["$price"])
+            cells.pop("$regular_price", None)
+            cells.update({key: cheapest[key] for key in ("$price", "$currency") if key in cheapest})
+        if variants and all("$in_stock" in variant for variant in variants):
+            cells["$in_stock"] = any(variant["$in_stock"] for variant in variants)
+        if "$image" not in cells:
+            cells.update(next(({"$image": variant["$image"]} for variant in variants if "$image" in variant), {}))
+        if self._settings.currency:
+            cells.setdefault("$currency", self._settings.currency)
+        if (item_type := cells.get("$item_type")) and (path := self._plan.item_types.path(item_type)):
+            cells["$item_path"] = path
+        for variant in (variant for variant in variants if "$item_type" in variant):
+            paths = dict.fromkeys(
+                filter(None, (cells.get("$item_path"), self._plan.item_types.path(variant["$item_type"])))
+            )
+            variant.update({"$item_path": tuple(paths) if len(paths) > 1 else next(iter(paths))} if paths else {})
+
+    def _product(self, product: Entry, variants: list[Entry], language: str) -> Record:
+        cells, definition = product.cells, self._definition
+        fields = self._fields(definition.product, product, language, [variant.cells for variant in variants])
+        if definition.closed and not product.variants:  # it is its own SKU
+            fields = self._fields(definition.variant, product, language) | fields
+        for id in cells.get("_lineage", ()):
+            for name, value in self._of_category(id, language).items():
+                fields[name] = tuple(dict.fromkeys((*values_of(fields.get(name)), *values_of(value))))
+        title = values.text(fields.get(definition.title)) or cells.get("$title", "")
+        stated = {
+            key: "\n".join(map(values.text, values_of(fields.pop(key)))) for key in RECORD_KEYS if key in fields
+        }
+        body = stated.get("body") or (cells.get("$description", "") if definition.has_body else "")
+        if not (title or body or definition.closed):
+            hint = "" if self._locales or not _has_languages(cells) else "; list its languages in locales"
+            raise BadRow(product.where, f"it has no name{hint}", product.id)
+        return Record(
+            id=product.id,
+            source=self._plan.source,
+            type="product",
+            url=stated.get("url", cells["$url"]),
+            title=title,
+            body=body,
+            language=stated.get("language", language),
+            modified=stated.get("modified", cells.get("$modified")),
+            fields=fields,
+        )
+
+    def _variant(self, record: Record, product: Entry, variant: Entry) -> Variant:
+        fields = self._of_variant(product, variant, record.language)
+        title = values.text(fields.get("title")) or variant.cells.get("$title", "")
+        shared = record.fields
+        own = {k: v for k, v in fields.items() if (k == "price" or shared.get(k) != v) and k not in RECORD_KEYS}
+        url = variant.cells["$url"]
+        return Variant(
+            variant.id,
+            title if title not in ("", record.title) else _options(variant.cells),
+            url if url != record.url else "",
+            own,
+        )
+
+    def _sku(self, record: Record, product: Entry, variant: Entry) -> Record:
+        cells, fields, title = variant.cells, dict(record.fields), record.title
+        if variant is not product:
+            described = self._variant(record, product, variant)
+            fields.update(described.fields)
+            title = (
+                described.title if title in described.title else " - ".join(filter(None, (title, described.title)))
+            )
+        if not self._definition.closed:
+            fields["product_id"] = product.id
+            fields["sku"] = cells.get("$sku", variant.id)
+        own_body = cells.get("$description", "") if self._definition.has_body and variant is not product else ""
+        return replace(
+            record,
+            id=str(cells.get("$sku", variant.id)) if variant is product else variant.id,
+            type="sku",
+            url=cells["$url"] or record.url,
+            title=title,
+            body=own_body if record.body in own_body else "\n".join(filter(None, (own_body, record.body))),
+            fields=fields,
+        )
+
+    def _of_variant(self, product: Entry, variant: Entry, language: str) -> Fields:
+        if "$item_type" in product.cells:
+            variant.cells.setdefault("$item_type", product.cells["$item_type"])
+        variant.cells.pop("$category", None)
+        return self._fields(self._definition.variant, variant, language)
+
+    def _of_category(self, id: str, language: str) -> Fields:
+        if (id, language) not in self._categories and (tree := self._plan.tree):
+            category = Entry(id, f"category {id}", tree.translated(id, language))
+            self._categories[id, language] = self._mapped(self._plan.category, category, language, [])
+        return self._categories[id, language]
+
+    def _fields(self, item: Item, entry: Entry, language: str, children: list[Cells] | None = None) -> Fields:
+        fields = self._mapped(item, entry, language, children or [])
+        if not self._definition.closed:
+            self.mapper.add_options(fields, entry.cells, self._definition.withheld)
+        return fields
+
+    def _mapped(self, item: Item, entry: Entry, language: str, children: list[Cells]) -> Fields:
+        try:
+            return self.mapper.fields(item, entry.cells, language, children)
+        except values.BadValue as error:
+            raise BadRow(entry.where, str(error), entry.id) from None
+
+
+def _of_product(cells: Cells) -> Cells:
+    """What a variant's own row has no say in."""
+    return {key: cells[key] for key in ("$category", "$title", "visibility") if key in cells}
+
+
+def _options(cells: Cells) -> str:
+    """A name for a variant that has none: `Red / XL`."""
+    chosen = cells.get(OPTIONS) or {key: cells[key] for key in OPTION_COLUMNS if key in cells}
+    return " / ".join(map(values.text, chosen.values()))
+
+
+def _has_languages(cells: Cells) -> bool:
+    return any(isinstance(cells.get(key), dict) for key in ("title", "name"))

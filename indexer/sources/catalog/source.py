@@ -1,0 +1,133 @@
+"""A product catalog as a source."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import ExitStack
+from typing import ClassVar
+
+import msgspec
+
+from indexer.model.errors import Aborted
+from indexer.model.reading import Event, Outcome
+from indexer.model.schema import DimensionValue, Field
+from indexer.settings.catalog import CatalogSettings
+from indexer.sources.catalog import report
+from indexer.sources.catalog.batch import Batch, build, build_apart, frozen
+from indexer.sources.catalog.hierarchy import dimension_values
+from indexer.sources.catalog.intake import Intake, Memory
+from indexer.sources.catalog.spool import ROWS_AT_A_TIME, Group
+from indexer.sources.catalog.tally import Tally
+from indexer.sources.protocol import Place, Reading, Source
+
+FEW_ROWS = 4000  # so few are mapped sooner than a worker starts
+
+
+class CatalogSource(Source):
+    preparation: ClassVar[str] = "category paths"
+
+    def __init__(self, settings: CatalogSettings, place: Place) -> None:
+        self._settings, self._place = settings, place
+        self._stack = ExitStack()
+        self._asides = place.directory / "left-out.jsonl"
+        self._earlier: Outcome | None = None  # what records that are not made again were published with
+
+    def prepare(self, reading: Reading) -> None:
+        def tick(rows: int) -> None:
+            _stop_if_asked(reading)
+            reading.progress(rows, None)
+
+        self._take_in(reading.baseline, tick)
+
+    def read(self, reading: Reading) -> Iterator[Event]:
+        now = time.time()
+        self._tally = tally = Tally(self._intake.plan, self._intake.spool, self._place.live, now)
+        self._asides.parent.mkdir(parents=True, exist_ok=True)
+        draft = self._asides.with_suffix(".new")
+        with draft.open("wb") as asides:
+            for work in self._work(reading, tally, now):
+                yield from tally.events(work) if isinstance(work, Batch) else work
+                asides.write(msgspec.json.Encoder().encode_lines(tally.asides))
+                tally.asides.clear()
+        draft.replace(self._asides)
+        yield from tally.last_events()
+
+    def outcome(self) -> Outcome:
+        fields = self._fields()
+        return Outcome(
+            complete=self._tally.complete,
+            fields=fields,
+            dimensions=self._dimensions(),
+            state=msgspec.msgpack.encode(self._intake.memory, order="deterministic"),
+            notes=tuple(report.notes(self._intake, self._tally, fields)),
+        )
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def explain(self, target: str) -> list[str]:
+        if not self._asides.exists():
+            return []
+        with self._asides.open("rb") as lines:
+            asides = map(msgspec.json.Decoder(tuple[str, str]).decode, lines)
+            return [sentence for sku, sentence in asides if sku.casefold() == target.strip().casefold()]
+
+    def preview(self) -> Mapping[str, object]:
+        with self._stack:
+            self._take_in(True, lambda rows: None)
+            return report.preview(self._intake, time.time())
+
+    def _take_in(self, baseline: bool, tick: Callable[[int], None]) -> None:
+        live = self._place.live.outcome()
+        past = _memory(live)
+        self._intake = Intake(self._settings, self._place, past, baseline, self._stack, tick)
+        self._earlier = live if not baseline and past.salt == self._intake.plan.salt else None
+
+    def _work(self, reading: Reading, tally: Tally, now: float) -> Iterator[Batch | list[Event]]:
+        """Events of unchanged products, and batches of the others, a few of which are being built meanwhile."""
+        intake, changed, rows = self._intake, list[Group](), 0
+        plan = frozen(intake.plan) if intake.spool.count > FEW_ROWS else b""
+        pending: deque[Future[bytes]] = deque()
+        for group in intake.groups():
+            _stop_if_asked(reading)
+            if not reading.baseline and (events := tally.unchanged(group)) is not None:
+                yield events
+                continue
+            changed.append(group)
+            rows += len(group.stored)
+            if plan and rows >= ROWS_AT_A_TIME:
+                intake.fill(changed)
+                pending.append(reading.workers.submit(build_apart, plan, msgspec.msgpack.encode(changed), now))
+                changed, rows = [], 0
+            if len(pending) > reading.workers.count + 1:
+                yield msgspec.msgpack.decode(pending.popleft().result(), type=Batch)
+        intake.fill(changed)
+        last = build(intake.plan, changed, now)
+        yield from (msgspec.msgpack.decode(future.result(), type=Batch) for future in pending)
+        yield last
+
+    def _fields(self) -> tuple[Field, ...]:
+        """An option that no product has any more stays until a baseline, which spares the index a rebuild."""
+        return self._intake.plan.fields([*self._tally.fields, *(self._earlier.fields if self._earlier else ())])
+
+    def _dimensions(self) -> tuple[DimensionValue, ...]:
+        """Likewise for a category that is known only from products' cells."""
+        plan = self._intake.plan
+        item_types = {("item_type", path) for path in plan.item_types.paths() if path}
+        found = dimension_values(self._tally.paths | item_types)
+        found.update(plan.tree.dimension_values(plan.language) if plan.tree else ())
+        found.update(self._earlier.dimensions if self._earlier else ())
+        return tuple(sorted(found, key=lambda value: (value.dimension, value.spec, value.path)))
+
+
+def _memory(live: Outcome | None) -> Memory:
+    try:
+        return msgspec.msgpack.decode(live.state if live else b"", type=Memory)
+    except msgspec.DecodeError:  # there is none yet, or the name was another kind of source's
+        return Memory()
+
+
+def _stop_if_asked(reading: Reading) -> None:
+    if reading.aborted.is_set():
+        raise Aborted("the job was aborted")

@@ -1,0 +1,127 @@
+"""Brings each product's rows together on disk, so that memory does not grow with the catalog."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from hashlib import blake2b
+from itertools import groupby, islice
+from operator import itemgetter
+from typing import NamedTuple
+
+import msgspec
+
+from indexer.sources.catalog.inputs.rows import Cells, Row
+
+ROWS_AT_A_TIME = 2000
+
+_SCHEMA = """
+PRAGMA journal_mode = OFF;
+PRAGMA cache_size = -16000;
+CREATE TABLE rows (place TEXT, content BLOB, stamp BLOB);
+CREATE TABLE keys (key TEXT, row INTEGER, alone INTEGER);
+CREATE TABLE members (key TEXT, member TEXT);
+CREATE TABLE live (mark TEXT, id TEXT, fingerprint TEXT);
+CREATE TABLE named (id TEXT PRIMARY KEY, place TEXT) WITHOUT ROWID;
+"""
+_GROUPING = """
+CREATE INDEX by_key ON keys (key, alone, row);
+CREATE INDEX by_member ON members (member);
+CREATE TABLE groups (key TEXT, row INTEGER, PRIMARY KEY (key, row)) WITHOUT ROWID;
+INSERT OR IGNORE INTO groups
+    SELECT key, row FROM keys
+    WHERE key NOT IN (SELECT member FROM members)
+        OR EXISTS (SELECT 1 FROM keys AS other WHERE other.key = keys.key AND other.alone = 1)
+    UNION ALL SELECT members.key, row FROM members JOIN keys ON keys.key = member
+    ORDER BY 1, 2;
+"""
+
+_encode = msgspec.msgpack.Encoder().encode
+_decode = msgspec.msgpack.Decoder(tuple[Cells, str, str]).decode
+
+
+class Placing(NamedTuple):
+    """Where a row belongs."""
+
+    key: str  # rows with one key are one group; empty if the row has no id
+    members: tuple[str, ...] = ()  # other keys whose rows join this group
+    alone: bool = True  # whether the key is a group of its own even when another has it as a member
+
+
+class Group(msgspec.Struct, array_like=True, gc=False):
+    """One product's rows, in the order of the input. They are decoded only if the product has changed."""
+
+    key: str
+    stored: list[tuple[str, bytes]]
+    digest: str
+
+    def rows(self) -> list[Row]:
+        return [Row(where, *_decode(content)) for where, content in self.stored]
+
+    def replace(self, rows: Iterable[Row]) -> None:
+        self.stored = [(row.where, _content(row)) for row in rows]
+
+
+class Spool:
+    """SQLite keeps a database with no name in a file that is gone when the process is."""
+
+    def __init__(self) -> None:
+        self._db = sqlite3.connect("", check_same_thread=False)
+        self._db.executescript(_SCHEMA)
+        self.count = 0
+
+    def close(self) -> None:
+        self._db.close()
+
+    def add(self, rows: Iterable[tuple[Row, bytes | None]]) -> None:
+        """Each row comes with what stands for its content in the group's digest, if not the content itself."""
+        stored = ((row.where, _content(row), stamp) for row, stamp in rows)
+        self.count += self._db.executemany("INSERT INTO rows VALUES (?, ?, ?)", stored).rowcount
+
+    def batches(self) -> Iterator[list[Row]]:
+        cursor = self._db.execute("SELECT place, content FROM rows ORDER BY rowid")
+        while stored := cursor.fetchmany(ROWS_AT_A_TIME):
+            yield [Row(where, *_decode(content)) for where, content in stored]
+
+    def arrange(self, placings: Iterable[list[Placing]]) -> None:
+        """Takes one placing for each row, in their order."""
+        start = 1
+        for batch in placings:
+            keys = ((placing.key, row, placing.alone) for row, placing in enumerate(batch, start))
+            self._db.executemany("INSERT INTO keys VALUES (?, ?, ?)", keys)
+            members = ((placing.key, member) for placing in batch for member in placing.members if placing.key)
+            self._db.executemany("INSERT INTO members VALUES (?, ?)", members)
+            start += len(batch)
+        self._db.executescript(_GROUPING)
+
+    def groups(self, salt: bytes, most_rows: int) -> Iterator[Group]:
+        """In the order of their keys. A row with no key is a group; a longer one is cut after `most_rows`."""
+        joined = self._db.execute(
+            "SELECT key, place, content, stamp FROM groups CROSS JOIN rows ON rows.rowid = row ORDER BY key, row"
+        )
+        for key, found in groupby(joined, itemgetter(0)):
+            for rows in [list(islice(found, most_rows))] if key else ([row] for row in found):
+                content = b"".join([stamp or content for _, _, content, stamp in rows])
+                digest = blake2b(content, digest_size=12, key=salt).hexdigest()
+                yield Group(key, [row[1:3] for row in rows], digest)
+
+    def remember_live(self, records: Iterable[tuple[str, str, str]]) -> None:
+        """Takes each live record's group mark, id and fingerprint."""
+        self._db.executemany("INSERT INTO live VALUES (?, ?, ?)", records)
+        self._db.execute("CREATE INDEX by_mark ON live (mark)")
+
+    def live(self, mark: str) -> list[tuple[str, str]]:
+        return self._db.execute("SELECT id, fingerprint FROM live WHERE mark = ?", (mark,)).fetchall()
+
+    def claim(self, id: str, where: str) -> str | None:
+        """None if the id is new to this reading; else where it came from before."""
+        if self._db.execute("INSERT OR IGNORE INTO named VALUES (?, ?)", (id, where)).rowcount:
+            return None
+        return str(self._db.execute("SELECT place FROM named WHERE id = ?", (id,)).fetchone()[0])
+
+    def unclaimed(self, limit: int) -> list[str]:
+        """Live ids that this reading has not named."""
+        missing = "SELECT id FROM live WHERE id NOT IN (SELECT id FROM named) LIMIT ?"
+        return [id for (id,) in self._db.execute(missing, (limit,))]
+
+
+def _content(row: Row) -> bytes:
+    return _encode((row.cells, row.kind, row.fault))

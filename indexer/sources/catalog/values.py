@@ -1,0 +1,225 @@
+"""Turns cells into typed values, as people and spreadsheets write them."""
+
+import html
+import math
+import re
+from datetime import datetime, timedelta
+from functools import lru_cache
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from indexer.model.record import PATH_SEPARATOR, Scalar
+from indexer.model.schema import FieldType
+from indexer.sources.catalog.names import key_of
+from indexer.text.html import fragment_text
+
+
+class BadValue(ValueError):
+    """The message follows the column's name: `"call us" is not a number`."""
+
+
+class Notation(msgspec.Struct, frozen=True):
+    """How a catalog writes what can be written in several ways. Empty means that nothing tells."""
+
+    decimal: str = ""
+    date_order: str = ""
+    time_zone: str = ""
+
+
+BOOLEANS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "on", "x", "ja", "wahr", "oui", "vrai", "si", "sí"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "off", "nein", "falsch", "non", "faux", "nee"), False),
+}
+NOTHING = frozenset({"-", "–", "—", "n/a", "na", "#n/a", "null", "none", "nan", "\\n"})  # in a typed column
+
+_UNIT = r"(?:[A-Z]{3}|[A-Z]{0,2}[$€£¥₹₩₽₺₪]|kr\.?|zł|Kč|Fr\.|Ft|lei)"
+_AMOUNT = re.compile(
+    rf"'?([-+−]?)\s*({_UNIT})?\s*([-−]?)([\d.,][\d.,\s'’]*?)([eE][-+]?\d+)?(?:[.,]-)?\s*({_UNIT})?"
+)
+_FORMS = {
+    ".": re.compile(r"(\d*|[1-9]\d{0,2}(,\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?"),
+    ",": re.compile(r"(\d*|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?"),
+}
+_DAY = re.compile(r"(\d{1,4})([-/.])(\d{1,2})\2(\d{1,4})")
+_CLOCK = re.compile(
+    r"(.+?)(?:,?\s+|T)(\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)?\s*([AP]M)?\s*(Z|UTC|[-+]\d\d:?\d\d)?", re.I
+)
+_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
+_MARKUP = re.compile(r"</[a-z][a-z0-9]*>|<(?:br|p|li|hr|img|div)\b[^<>]*>", re.IGNORECASE)
+_ENTITY = re.compile(r"&#?\w+;")
+_INSIDE = ("name", "value", "amount", "url", "src", "text", "title", "id")  # where an object keeps its value
+
+
+def quoted(value: object) -> str:
+    shown = " ".join(str(value)[:200].split())
+    return f'"{shown[:60]}…"' if len(shown) > 60 else f'"{shown}"'
+
+
+def scalars(cell: Any) -> list[Scalar]:
+    """A cell's values: the members of a list, and the name or value of an object."""
+    if isinstance(cell, str):
+        return [text] if (text := cell.strip()) else []
+    if isinstance(cell, list | tuple):
+        return [value for member in cell for value in scalars(member)]
+    if isinstance(cell, dict):
+        members = {key_of(label): member for label, member in cell.items()}
+        inside = next((members[key] for key in _INSIDE if key in members), None)
+        return scalars(next(iter(cell.values())) if inside is None and len(cell) == 1 else inside)
+    return [] if cell is None else [cell]
+
+
+def text(cell: Any) -> str:
+    """A cell's first value as text."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, int | float):
+        return str(cell).removesuffix(".0")
+    return next(map(text, scalars(cell)), "")
+
+
+def code(cell: Any) -> str:
+    """An id or a SKU, without what was put round it to make a spreadsheet keep its zeros."""
+    value = text(cell)
+    return value[2:-1] if value.startswith('="') and value.endswith('"') else value.removeprefix("'")
+
+
+def split(cell: Any, separators: str) -> list[str]:
+    """The values of a list, or of one cell that has the pattern `separators` between them."""
+    parts = re.split(separators, cell) if isinstance(cell, str) else map(text, scalars(cell))
+    return [stripped for part in parts if (stripped := part.strip())]
+
+
+def line(value: str) -> str:
+    return " ".join(_ENTITY.sub(lambda entity: html.unescape(entity[0]), value).split())
+
+
+def prose(value: str) -> str:
+    """Plain text from text or HTML. A `<` that opens no tag, as in `p<0.05`, stays."""
+    if _MARKUP.search(value):
+        return fragment_text(value)
+    return "\n".join(filter(None, map(line, value.splitlines())))
+
+
+def path(names: list[str]) -> str:
+    return PATH_SEPARATOR.join(line(name).replace(">", "›") for name in names if name.strip())
+
+
+@lru_cache(maxsize=2**14)
+def readings(value: str) -> dict[str, float]:
+    """What a number is under each decimal mark that it can be read with."""
+    match = _AMOUNT.fullmatch(value) if len(value) < 50 else None
+    if not match:
+        return {}
+    digits = re.sub(r"(?<=\d)[\s'’](?=\d{3}(?!\d))", "", match[4])
+    sign = "-" if match[1] in ("-", "−") or match[3] else ""
+    found = {
+        mark: float(sign + digits.replace(other, "").replace(mark, ".") + (match[5] or ""))
+        for mark, other in (".,", ",.")
+        if _FORMS[mark].fullmatch(digits) and digits != mark
+    }
+    return {mark: number for mark, number in found.items() if math.isfinite(number)}
+
+
+def number(cell: Scalar, notation: Notation) -> float:
+    if not isinstance(cell, str | bool) and math.isfinite(cell):
+        return float(cell)
+    found = readings(str(cell))
+    if not found:
+        raise BadValue(f"{quoted(cell)} is not a number")
+    if notation.decimal in found:
+        return found[notation.decimal]
+    if len(set(found.values())) > 1:
+        raise BadValue(f'{quoted(cell)} could be {found["."]:g} or {found[","]:g}; set decimal = "." or ","')
+    return next(iter(found.values()))
+
+
+def currency_in(cell: Any) -> str:
+    """The ISO code in a price such as `15.00 USD`, or beside its amount in an object."""
+    if isinstance(cell, dict):
+        return next((text(member) for label, member in cell.items() if key_of(label).startswith("currency")), "")
+    if isinstance(cell, str) and (cell[0].isalpha() or cell[-1].isalpha()):
+        return "".join(re.findall(r"(?<![A-Za-z])[A-Z]{3}(?![A-Za-z])", cell)[:1])
+    return ""
+
+
+@lru_cache(maxsize=2**12)
+def moments(value: str) -> dict[str, datetime]:
+    """What a date is under each order that it can be read in; under "" if it can be read in only one way."""
+    clock = _CLOCK.fullmatch(value) if len(value) < 50 else None
+    day, rest = value, "00:00"
+    if clock:
+        hour = int(clock[2]) % 12 + 12 * (clock[5].upper() == "PM") if clock[5] else int(clock[2])
+        day, rest = (
+            clock[1],
+            f"{hour:02}:{clock[3]}:{clock[4] or '00'}{(clock[6] or '').upper().replace('UTC', 'Z')}",
+        )
+    found = {}
+    for order, iso_day in _days(day).items():
+        try:
+            found[order] = datetime.fromisoformat(f"{iso_day}T{rest}")
+        except ValueError:
+            continue
+    return found
+
+
+def _days(day: str) -> dict[str, str]:
+    if not (match := _DAY.fullmatch(day)):
+        for form in _NAMED_MONTHS if len(day) < 20 else ():
+            try:
+                return {"": datetime.strptime(re.sub(r"[-,.\s]+", " ", day), form).date().isoformat()}
+            except ValueError:
+                continue
+        return {}
+    first, mark, second, last = match.groups()
+    if len(first) == 4:
+        return {"": f"{first}-{second:0>2}-{last:0>2}"}
+    year = f"20{last}" if len(last) == 2 else last
+    day_first = f"{year}-{second:0>2}-{first:0>2}"
+    return {"": day_first} if mark == "." else {"dmy": day_first, "mdy": f"{year}-{first:0>2}-{second:0>2}"}
+
+
+def moment(cell: Scalar, notation: Notation) -> datetime:
+    found = moments(text(cell))
+    if not found:
+        raise BadValue(f"{quoted(cell)} is not a date such as 2030-01-31")
+    if notation.date_order in found:
+        return found[notation.date_order]
+    if len(set(found.values())) > 1:
+        raise BadValue(f'{quoted(cell)} could have the day or the month first; set date_order = "dmy" or "mdy"')
+    return next(iter(found.values()))
+
+
+def timestamp(cell: Scalar, notation: Notation, *, end: bool = False) -> float:
+    """Seconds since 1970. An `end` with no time of day includes its day."""
+    when = moment(cell, notation)
+    try:
+        if when.tzinfo is None:
+            when += timedelta(days=end and when.time() == datetime.min.time())
+            when = when.replace(tzinfo=ZoneInfo(notation.time_zone) if notation.time_zone else None)
+        return when.timestamp()
+    except (OverflowError, ValueError):  # the years 1 and 9999 stand for "always"
+        return math.copysign(math.inf, when.year - 2000)
+
+
+def typed(cell: Scalar, kind: FieldType, notation: Notation) -> Scalar | None:
+    """The value of that type, or None for a placeholder such as `n/a`."""
+    if kind in ("string", "text"):
+        return text(cell)
+    if kind == "path":
+        return path(text(cell).split(">")) or None
+    if isinstance(cell, str) and cell.lower() in NOTHING:
+        return None
+    if kind == "date":
+        return moment(cell, notation).isoformat().removesuffix("T00:00:00")
+    if kind == "boolean":
+        if (truth := BOOLEANS.get(text(cell).lower())) is None:
+            raise BadValue(f"{quoted(cell)} is not true or false")
+        return truth
+    value = number(cell, notation)
+    if kind == "integer" and not (value.is_integer() and abs(value) < 2**53):
+        raise BadValue(f"{quoted(cell)} is not a whole number of up to 15 digits")
+    return int(value) if kind == "integer" else value
