@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from crawler.media import EXTENSIONS, TYPES, kind_of
 from indexer.model.errors import Unreadable
 from indexer.model.extracted import Extracted
 from indexer.model.schema import Field
@@ -9,34 +10,13 @@ from indexer.settings.extract import OVERRIDABLE, ExtractSettings
 
 VERSION = 1  # raise it when the same input gives another result, so that stored pages are read again
 
-_OFFICE = "application/vnd.openxmlformats-officedocument."
-MEDIA_TYPES: Mapping[str, str] = {
-    ".html": "text/html",
-    ".htm": "text/html",
-    ".xhtml": "application/xhtml+xml",
-    ".pdf": "application/pdf",
-    ".docx": _OFFICE + "wordprocessingml.document",
-    ".xlsx": _OFFICE + "spreadsheetml.sheet",
-    ".pptx": _OFFICE + "presentationml.presentation",
-    ".txt": "text/plain",
-    ".md": "text/markdown",
-    ".markdown": "text/markdown",
-}
-_FORMATS = {
-    **{media_type: extension for extension, media_type in reversed(list(MEDIA_TYPES.items()))},
-    "application/x-pdf": ".pdf",
-    "text/x-markdown": ".md",
-}
+MEDIA_TYPES: Mapping[str, str] = TYPES  # by extension
 _STANDARD_FIELDS = (
     Field("description", "text", searchable=True, public=True),
     Field("image", public=True),
     Field("keywords", searchable=True, public=True),
     Field("sku", searchable=True, public=True),
 )
-
-
-def readable(media_type: str) -> bool:
-    return _bare(media_type) in _FORMATS
 
 
 def fields(settings: ExtractSettings) -> tuple[Field, ...]:
@@ -80,16 +60,8 @@ def _read_file(kind: str, content: bytes, encoding: str, url: str, settings: Ext
 
 
 def _format(media_type: str, url: str) -> str:
-    """Servers label what they do not know as plain text or as bytes; then the address's extension decides."""
-    bare = _bare(media_type)
-    extension = "." + url.partition("#")[0].partition("?")[0].rpartition(".")[2].lower()
-    named = _FORMATS.get(MEDIA_TYPES.get(extension, ""))
-    if named and (bare not in _FORMATS or (bare == "text/plain" and named != ".html")):
-        return named
-    if bare not in _FORMATS:
-        raise Unreadable(f"Sitedex cannot read files of type {bare or 'unknown'}")
-    return _FORMATS[bare]
-
-
-def _bare(media_type: str) -> str:
-    return media_type.partition(";")[0].strip().lower()
+    """The extension that stands for the content's format."""
+    kind = kind_of(media_type.partition(";")[0].strip().lower(), url)
+    if kind not in EXTENSIONS:
+        raise Unreadable(f"Sitedex cannot read files of type {kind}")
+    return EXTENSIONS[kind]

@@ -67,6 +67,7 @@ async def test_credentials_and_scope_are_checked_at_every_redirect(chromium, ori
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 async def test_a_page_fails_without_its_own_data_but_not_without_a_third_partys(chromium, origins):
     site, other, _ = origins
     async with Renderer(chromium=chromium, max_bytes=5000) as renderer:
@@ -77,6 +78,7 @@ async def test_a_page_fails_without_its_own_data_but_not_without_a_third_partys(
 
 
 @pytest.mark.browser
+@pytest.mark.slow
 async def test_a_script_that_never_ends_fails_only_its_page(chromium, origins):
     site, _, _ = origins
     async with Renderer(chromium=chromium, timeout=1) as renderer:

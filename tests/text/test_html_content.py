@@ -156,6 +156,7 @@ def test_keep_and_drop_overrule_the_defaults():
         '<p><a name="here"></a></p>\n<h2>Refunds</h2>',
         '<section id="here"><span id="old"></span><h2>Refunds <a href="#here"><span>#</span></a></h2></section>',
         '<div class="sect2" id="here"><div><div><h3>Refunds</h3></div></div></div>',
+        '<h2 id="here">Refunds<button id="copy">Copy link</button></h2>',
         '<dl><dt id="here"><code>Refunds</code></dt><dt>No anchor</dt></dl>',
     ],
 )
@@ -168,6 +169,11 @@ def test_a_section_takes_the_anchor_that_leads_to_it(html):
 def test_a_heading_without_an_anchor_links_to_the_one_above_it():
     found = read('<h1 id="top">A</h1><h2 id="b">B</h2><h3>C</h3><h2>D</h2>')
     assert [section.anchor for section in found.sections] == ["top", "b", "b", ""]
+
+
+def test_only_the_first_heading_opens_a_section_even_after_a_label():
+    found = read('<section id="m"><a href="/src">Source</a><h2>len</h2><a id="e"></a><h3>Examples</h3></section>')
+    assert [section.anchor for section in found.sections] == ["m", "e"]
 
 
 def test_deep_nesting_is_read_without_recursion():

@@ -33,6 +33,7 @@ def meta(name, content):
         ("<title>Returns – Acme</title>" + meta("og:title", "Returns"), "Returns"),
         ("<title>Returns · Acme</title>" + meta("og:site_name", "Acme"), "Returns"),
         ("<title>Acme :: Returns</title>" + meta("og:site_name", "Acme"), "Returns"),
+        ("<title>Returns - Acme</title><h2>Returns</h2>", "Returns"),
         ("<title>Kettle - red</title>", "Kettle - red"),
         ("<title>Returns policy</title><h1>Returns</h1>", "Returns policy"),
         ('<title>Acme - Returns</title><h1><a href="/">Acme</a></h1>', "Acme - Returns"),

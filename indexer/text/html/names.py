@@ -116,8 +116,8 @@ def _is_hidden(attributes: dict[str, str | None]) -> bool:
 
 def _is_question(button: Block, attributes: dict[str, str | None]) -> bool:
     """Whether a button is the heading of text that it unfolds, as in a list of questions and answers."""
-    if button.parent and (button.parent.tag in HEADINGS or button.parent.tag == "dt"):
-        return True
+    if (parent := button.parent) and (parent.tag in HEADINGS or parent.tag == "dt"):
+        return button.holds(parent)  # not a "Copy" button beside the heading's text
     return any(name in attributes for name in _DISCLOSES) or bool(_OPENS.search(attributes.get("class") or ""))
 
 

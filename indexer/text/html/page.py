@@ -1,6 +1,6 @@
 """Reads one parsed page: first what it states about itself, then its content."""
 
-from itertools import compress, islice
+from itertools import compress
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -94,10 +94,10 @@ def _join(parts: list[Part]) -> tuple[str, tuple[Section, ...]]:
 
 
 def _headline(parts: list[Part], *, even_a_link: bool) -> str:
-    """The first h1 of the content. One that leads to another page may be the site's logo."""
+    """The content's first h1, else its first h2. One that leads to another page may be the site's logo."""
     for layout, kept in parts:
-        titles = (block for block in layout.blocks if block.tag == "h1" and kept[block.start])
-        for title in islice(titles, 3):
+        titles = [block for block in layout.blocks if block.tag in ("h1", "h2") and kept[block.start]]
+        for title in sorted(titles, key=lambda block: block.tag)[:3]:
             if even_a_link or not layout.leads_away(title):
                 return one_line(" ".join(layout.lines[title.start : title.end]))
     return ""

@@ -30,7 +30,7 @@ def sections_of(layout: Layout, kept: bytearray, offset: int = 0) -> list[Sectio
             continue
         if block.tag != "dt":
             above = {tag: name for tag, name in above.items() if tag < block.tag}
-            anchor = block.node.id or _outer_anchor(block, anchor) or next(reversed(above.values()), "")
+            anchor = block.node.id or _outer_anchor(block, anchor, done) or next(reversed(above.values()), "")
             if block.tag != "h1":
                 above[block.tag] = anchor
         heading = " ".join(" ".join(layout.lines[line][:LONGEST_HEADING] for line in lines).split())
@@ -50,17 +50,21 @@ def _own_anchor(heading: LexborNode) -> str:
     return ""
 
 
-def _outer_anchor(heading: Block, inner: str) -> str:
-    """The id of the section that starts with this heading, else the anchor in or before it, else a wrapper's id."""
+def _outer_anchor(heading: Block, inner: str, done: int) -> str:
+    """The id of the section that this heading opens, else the anchor in or before it, else a wrapper's id.
+
+    A line or two, such as a link to the source, may precede it in the section. An earlier heading, which would
+    be before the line `done`, may not.
+    """
     wrapper = ""
     block = heading.parent
     for _ in range(_NEARBY):
-        if not block or block.start != heading.start:
+        if not block or block.start < max(done, heading.start - 2):
             break
         if name := block.node.id:
             if block.tag == "section" or "sect" in (block.node.attrs.get("class") or ""):
                 return name
-            wrapper = name if block.parent else ""
+            wrapper = name if block.parent and block.start == heading.start else ""
             break
         block = block.parent
     return inner or _anchor_before(heading.node) or wrapper
@@ -80,6 +84,6 @@ def _anchor_before(heading: LexborNode) -> str:
 
 
 def _name(node: LexborNode) -> str:
-    if not node.is_element_node:
+    if not node.is_element_node or node.tag == "button":
         return ""
     return node.id or (node.attrs.get("name") or "" if node.tag == "a" else "")
