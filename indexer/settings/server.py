@@ -1,9 +1,12 @@
 """Settings of the HTTP service."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from crawler.config import setting
+from crawler.config import Bytes, Seconds, setting
+
+_ORIGIN = r"https?://(?:[\w.-]+|\[[0-9a-f:]+\])(?::\d{1,5})?"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,3 +15,20 @@ class ServerSettings:
     search_token: str = setting("", "Read-only: searches private sources too.", secret=True)
     public_url: str = setting("", "The address that people use, when behind a proxy.")
     import_roots: tuple[Path, ...] = setting((), "More directories that runs may be imported from.")
+    cors_origins: tuple[str, ...] = setting(("*",), "The origins whose pages may search; `*` is any, `[]` none.")
+    processes: int = setting(0, "How many processes answer requests; 0 is one a processor, up to 4.", minimum=0)
+    max_upload_size: Bytes = setting(Bytes(2**30), "The largest catalog or bundle that can be uploaded.", minimum=1)
+    max_request_size: Bytes = setting(Bytes(2**20), "The largest body of any other request.", minimum=1)
+    body_timeout: Seconds = setting(Seconds(60), "How long a request's body may stall.", minimum=0.001)
+    query_log: bool = setting(True, "False counts no queries.")
+    query_log_days: int = setting(30, "How many days of query counts are kept.", minimum=1)
+    query_log_size: int = setting(10_000, "How many different queries are kept for each day.", minimum=1)
+
+    def __post_init__(self) -> None:
+        if self.public_url and not re.fullmatch(rf"{_ORIGIN}(?:/[\w.~%-]+)*/?", self.public_url, re.IGNORECASE):
+            raise ValueError('public_url must be an address like "https://example.com/search/"')
+        for origin in self.cors_origins:
+            if not re.fullmatch(rf"\*|{_ORIGIN}/?", origin, re.IGNORECASE):
+                raise ValueError(f'cors_origins: "{origin}" is not "*" or an origin like "https://example.com"')
+        if self.search_token and self.search_token == self.token:
+            raise ValueError("search_token must differ from token, or it would not be read-only")

@@ -1,0 +1,65 @@
+"""A core's state, its schedules' switch, and its query log."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from aiohttp import web
+
+from indexer.jobs.core import Core
+from indexer.model.errors import UsageError
+from indexer.web.api.bodies import Cores, Sources, listed
+from indexer.web.parameters import Parameters, json_body
+from indexer.web.replies import json_reply
+from indexer.web.service import core_of, service_of
+
+
+async def names(request: web.Request) -> web.Response:
+    return json_reply(Cores(await asyncio.to_thread(service_of(request).config.core_names)))
+
+
+async def status(request: web.Request) -> web.Response:
+    given = Parameters.of(request)
+    jobs, links = given.number("jobs", 10), given.flag("broken_links", True)
+    return json_reply(await core_of(request).with_core(lambda core: core.status(jobs, broken_links=links)))
+
+
+async def why(request: web.Request) -> web.Response:
+    target = Parameters.of(request).text("target").strip()
+    if not target:
+        raise UsageError("give target=, with an address, an id or a SKU")
+    return json_reply(await core_of(request).with_core(lambda core: core.why(target)))
+
+
+async def pause(request: web.Request) -> web.Response:
+    return await _switch(request, Core.pause)
+
+
+async def resume(request: web.Request) -> web.Response:
+    return await _switch(request, Core.resume)
+
+
+async def _switch(request: web.Request, switch: Callable[[Core, Sequence[str]], None]) -> web.Response:
+    served, sources = core_of(request), listed((await json_body(request, Sources)).sources)
+    await served.with_core(lambda core: switch(core, sources))
+    return json_reply(await served.with_core(lambda core: core.status(0, broken_links=False)))
+
+
+async def queries(request: web.Request) -> web.Response:
+    given, tally = Parameters.of(request), core_of(request).tally
+    return json_reply(await asyncio.to_thread(tally.report, given.number("limit", 50), given.number("days", 0)))
+
+
+async def forget_queries(request: web.Request) -> web.Response:
+    await asyncio.to_thread(core_of(request).tally.clear)
+    return web.Response(status=204)
+
+
+routes = (
+    web.get("/api/cores", names),
+    web.get("/api/cores/{core}/status", status),
+    web.get("/api/cores/{core}/why", why),
+    web.post("/api/cores/{core}/pause", pause),
+    web.post("/api/cores/{core}/resume", resume),
+    web.get("/api/cores/{core}/queries", queries),
+    web.delete("/api/cores/{core}/queries", forget_queries),
+)

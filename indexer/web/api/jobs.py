@@ -1,0 +1,99 @@
+"""Queues jobs, follows them, and decides on held ones."""
+
+from collections.abc import Callable
+
+from aiohttp import web
+
+from indexer.jobs.core import Core
+from indexer.model.errors import UsageError
+from indexer.model.job import Job, JobRequest
+from indexer.web.api.bodies import Jobs, Losses, NewJob, Promotion, Rollback, listed
+from indexer.web.parameters import Parameters, json_body
+from indexer.web.replies import json_reply
+from indexer.web.service import core_of, service_of
+
+TRIGGER = "api"
+_JOB = "/api/cores/{core}/jobs/{id:[0-9]{1,18}}"
+_LOST_OUTSIDE_THE_BODY = ("mode", "sources", "source", "only", "force", "dry_run", "to")
+
+
+async def job_reply(request: web.Request, action: Callable[[Core], Job], status: int = 202) -> web.Response:
+    """The job that `action` gives, after waiting for its end as long as the request asks."""
+    service, seconds = service_of(request), Parameters.of(request).seconds("wait")
+    job = await service.wait(await core_of(request).with_core(action), seconds)
+    location = service.address.link(f"/api/cores/{job.core}/jobs/{job.id}")
+    return json_reply(job, status, {"Location": location} if status == 202 else None)
+
+
+async def _queue(request: web.Request, job: JobRequest) -> web.Response:
+    for name in _LOST_OUTSIDE_THE_BODY:
+        if name in request.query:
+            raise UsageError(f"{name} is not a parameter: a job's options go in the JSON body")
+    return await job_reply(request, lambda core: core.submit(job, TRIGGER))
+
+
+def _id(request: web.Request) -> int:
+    return int(request.match_info["id"])
+
+
+async def submit(request: web.Request) -> web.Response:
+    body = await json_body(request, NewJob)
+    sources, only = listed(body.sources), listed(body.only)
+    return await _queue(
+        request, JobRequest(mode=body.mode, sources=sources, only=only, force=body.force, dry_run=body.dry_run)
+    )
+
+
+async def rollback(request: web.Request) -> web.Response:
+    body = await json_body(request, Rollback)
+    return await _queue(request, JobRequest(kind="rollback", sources=listed(body.sources), generation=body.to))
+
+
+async def promote(request: web.Request) -> web.Response:
+    body = await json_body(request, Promotion)
+    rewrite = (body.from_url or "", body.to_url or "") if body.from_url or body.to_url else None
+    sources = listed(body.sources)
+    return await _queue(
+        request,
+        JobRequest(kind="promote", from_core=body.origin, sources=sources, rewrite=rewrite, force=body.force),
+    )
+
+
+async def publish(request: web.Request) -> web.Response:
+    return await _queue(request, JobRequest(kind="publish", held_job=_id(request)))
+
+
+async def discard(request: web.Request) -> web.Response:
+    return await job_reply(request, lambda core: core.discard(_id(request)), 200)
+
+
+async def abort(request: web.Request) -> web.Response:
+    return await job_reply(request, lambda core: core.abort(_id(request)), 200)
+
+
+async def follow(request: web.Request) -> web.Response:
+    return await job_reply(request, lambda core: core.job(_id(request)), 200)
+
+
+async def history(request: web.Request) -> web.Response:
+    given = Parameters.of(request)
+    limit, before = given.number("limit", 50), given.number("before", 0) or None
+    return json_reply(Jobs(await core_of(request).with_core(lambda core: core.jobs(limit, before))))
+
+
+async def losses(request: web.Request) -> web.Response:
+    limit = Parameters.of(request).number("limit", -1)
+    return json_reply(Losses(await core_of(request).with_core(lambda core: core.losses(_id(request), limit))))
+
+
+routes = (
+    web.post("/api/cores/{core}/jobs", submit),
+    web.get("/api/cores/{core}/jobs", history),
+    web.get(_JOB, follow),
+    web.post(f"{_JOB}/abort", abort),
+    web.post(f"{_JOB}/publish", publish),
+    web.post(f"{_JOB}/discard", discard),
+    web.get(f"{_JOB}/losses", losses),
+    web.post("/api/cores/{core}/rollback", rollback),
+    web.post("/api/cores/{core}/promote", promote),
+)

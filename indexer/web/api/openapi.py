@@ -1,0 +1,5 @@
+"""The API in OpenAPI."""
+
+from aiohttp import web
+
+routes: tuple[web.RouteDef, ...] = ()

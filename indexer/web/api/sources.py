@@ -1,0 +1,84 @@
+"""What is sent to one source: an upload, a change notice, or its removal."""
+
+import asyncio
+import os
+import shutil
+from pathlib import Path
+
+import aiofiles
+from aiohttp import web
+
+from indexer.model.errors import UsageError
+from indexer.model.job import JobRequest
+from indexer.web.api.bodies import Notice, Problems
+from indexer.web.api.jobs import TRIGGER, job_reply
+from indexer.web.parameters import Parameters, chunks, json_body
+from indexer.web.replies import Refused, json_reply
+from indexer.web.service import core_of, service_of
+
+_SOURCE = "/api/cores/{core}/sources/{source}"
+_SUFFIXES = {
+    "text/csv": ".csv",
+    "text/tab-separated-values": ".tsv",
+    "application/json": ".json",
+    "application/jsonl": ".jsonl",
+    "application/x-ndjson": ".jsonl",
+    "application/xml": ".xml",
+    "text/xml": ".xml",
+    "application/zip": ".zip",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": ".xlsx",
+}
+
+
+async def upload(request: web.Request) -> web.Response:
+    given, source = Parameters.of(request), request.match_info["source"]
+    force = given.flag("force")
+    given.seconds("wait")  # refused now, not after a gigabyte
+    if request.content_type.startswith("multipart/"):
+        raise Refused(415, "send the file itself as the body, as `curl --upload-file` does, and not a form")
+    filename = given.text("filename", "upload" + _SUFFIXES.get(request.content_type, ""))
+    path = await core_of(request).with_core(lambda core: core.upload_path(source, filename))
+    try:
+        await _receive(request, path)
+    except BaseException:
+        shutil.rmtree(path.parent, ignore_errors=True)
+        raise
+    return await job_reply(request, lambda core: core.submit_upload(source, path, "upload", force=force))
+
+
+async def _receive(request: web.Request, path: Path) -> None:
+    async with aiofiles.open(path, "wb") as file:
+        async for chunk in chunks(request, service_of(request).config.server.max_upload_size, "max_upload_size"):
+            await file.write(chunk)
+        if not await file.tell():
+            raise UsageError("the upload is empty; send the file as the body, as `curl --upload-file` does")
+        await file.flush()
+        await asyncio.to_thread(os.fsync, file.fileno())  # the queue survives a power cut, so its file must too
+
+
+async def changed(request: web.Request) -> web.Response:
+    body = await json_body(request, Notice | list[int | str])  # type: ignore[arg-type]
+    items = [str(item).strip() for item in (body.items if isinstance(body, Notice) else body)]
+    items += Parameters.of(request).names("item")
+    if not items or not all(items):
+        raise UsageError('name the items that changed: {"items": [12, 34]}, or item=12,34')
+    source = request.match_info["source"]
+    return await job_reply(request, lambda core: core.notify_changed(source, items, "changed"))
+
+
+async def problems(request: web.Request) -> web.Response:
+    source = request.match_info["source"]
+    return json_reply(Problems(await core_of(request).with_core(lambda core: core.problems(source))))
+
+
+async def remove(request: web.Request) -> web.Response:
+    job = JobRequest(kind="remove", sources=(request.match_info["source"],))
+    return await job_reply(request, lambda core: core.submit(job, TRIGGER))
+
+
+routes = (
+    web.put(f"{_SOURCE}/file", upload),
+    web.post(f"{_SOURCE}/changed", changed),
+    web.get(f"{_SOURCE}/problems", problems),
+    web.delete(_SOURCE, remove),
+)

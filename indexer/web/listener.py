@@ -1,0 +1,89 @@
+"""Answers the connections of a listening socket, which other processes may share."""
+
+import asyncio
+import logging
+import socket
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from indexer.web.app import create_app
+from indexer.web.service import Service
+
+log = logging.getLogger("sitedex")
+
+LONGEST_LINE = 2**16  # room for the longest query in any script, percent-encoded
+STOP_SECONDS = 2  # for requests that are under way
+KEEPALIVE_SECONDS = 75  # longer than a proxy's usual 60, so that the proxy is the one to hang up
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """aiohttp logs a malformed request with its bytes, and those may hold a credential."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError | web.RequestPayloadError))
+
+
+protocol_log = logging.getLogger("sitedex.http")
+protocol_log.addFilter(_is_our_fault)
+
+
+@contextmanager
+def answering(service: Service, listener: socket.socket) -> Iterator[None]:
+    """Runs an event loop in a thread of its own."""
+    started: Future[tuple[asyncio.AbstractEventLoop, asyncio.Event]] = Future()
+
+    def run() -> None:
+        try:
+            asyncio.run(_answer(service, listener, started))
+        except BaseException as error:
+            if started.done():
+                raise
+            started.set_exception(error)
+
+    thread = threading.Thread(target=run, name="http", daemon=True)
+    thread.start()
+    loop, stop = started.result()
+    try:
+        yield
+    finally:
+        loop.call_soon_threadsafe(stop.set)
+        thread.join()
+
+
+async def _answer(
+    service: Service, listener: socket.socket, started: Future[tuple[asyncio.AbstractEventLoop, asyncio.Event]]
+) -> None:
+    runner = web.AppRunner(
+        create_app(service),
+        access_log=None,
+        logger=protocol_log,
+        max_line_size=LONGEST_LINE,
+        max_field_size=LONGEST_LINE,
+        keepalive_timeout=KEEPALIVE_SECONDS,
+        shutdown_timeout=STOP_SECONDS,
+    )
+    await runner.setup()
+    assert runner.server
+    stop, accepting = asyncio.Event(), asyncio.create_task(_accept(listener, runner.server))
+    started.set_result((asyncio.get_running_loop(), stop))
+    await stop.wait()
+    accepting.cancel()
+    await runner.cleanup()
+
+
+async def _accept(listener: socket.socket, server: web.Server) -> None:
+    """One at a time, so that whichever process is free takes the next. asyncio's own server takes all that wait."""
+    loop = asyncio.get_running_loop()
+    listener.setblocking(False)
+    while True:
+        try:
+            connection, _ = await loop.sock_accept(listener)
+            await loop.connect_accepted_socket(server, connection)
+        except ConnectionError:
+            continue
+        except OSError as error:
+            log.error("a connection could not be accepted: %s", error.strerror)
+            await asyncio.sleep(1)

@@ -1,0 +1,76 @@
+"""JSON replies, and the status and message that each failure gets."""
+
+import json
+import logging
+import sqlite3
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import msgspec
+from aiohttp import web
+
+from indexer.jobs.run import explained
+from indexer.model.errors import DamagedIndex, EngineUnavailable, NotFound, SitedexError, UsageError
+
+log = logging.getLogger("sitedex")
+
+LONGEST_MESSAGE = 2000
+RETRY_SECONDS = 5
+
+
+class Refused(SitedexError):
+    """A request that gets a status of its own."""
+
+    def __init__(self, status: int, message: str, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.headers = headers or {}
+
+
+class Failure(NamedTuple):
+    status: int
+    message: str
+    headers: Mapping[str, str] = {}
+
+
+def json_reply(value: object, status: int = 200, headers: Mapping[str, str] | None = None) -> web.Response:
+    body = msgspec.json.encode(value)
+    return web.Response(body=body, status=status, headers=headers, content_type="application/json", charset="utf-8")
+
+
+def error_reply(failure: Failure, document: object) -> web.Response:
+    """A message may quote the request, so it is written with nothing that could be taken for markup."""
+    text = json.dumps(document, separators=(",", ":")).replace("<", "\\u003c")
+    return web.json_response(text=text, status=failure.status, headers=failure.headers)
+
+
+def failure_of(error: Exception, request: web.Request, *, detailed: bool) -> Failure:
+    """The server's own troubles name files and hosts, so they are told only if `detailed`."""
+    match error:
+        case Refused():
+            return Failure(error.status, str(error), error.headers)
+        case UsageError():
+            return Failure(404 if isinstance(error, NotFound) else 400, str(error)[:LONGEST_MESSAGE])
+        case web.HTTPMethodNotAllowed():
+            allowed = ", ".join(sorted(error.allowed_methods))
+            return Failure(405, f"this route takes {allowed}, not {error.method}", {"Allow": allowed})
+        case web.HTTPNotFound():
+            return Failure(404, "there is no such route; /api/openapi.json lists them")
+        case web.HTTPRequestEntityTooLarge():
+            return Failure(413, f"a request may have {request.client_max_size:,} bytes (server.max_request_size)")
+        case web.HTTPException():
+            return Failure(error.status, error.reason)
+        case DamagedIndex():
+            return _unavailable(f"the index must be rebuilt{f': {error}' * detailed}; try again soon")
+        case EngineUnavailable():
+            log.error("%s", error)
+            return _unavailable(str(error) if detailed else "the search engine cannot answer; try again soon")
+        case SitedexError() | OSError() | sqlite3.OperationalError():
+            log.error("%s", explained(error))
+            return _unavailable(explained(error) if detailed else "the server cannot answer; its log says why")
+    log.error("unexpected error in %s %s", request.method, request.rel_url.raw_path, exc_info=error)
+    return Failure(500, "the server failed; its log says why")
+
+
+def _unavailable(message: str) -> Failure:
+    return Failure(503, message, {"Retry-After": str(RETRY_SECONDS)})

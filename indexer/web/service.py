@@ -1,0 +1,99 @@
+"""What every route of one server process works with."""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+from aiohttp import web
+
+from indexer.jobs.service import check_jobs
+from indexer.model.job import Job
+from indexer.settings.config import Config, load_config
+from indexer.web.address import Address
+from indexer.web.served import ServedCore
+from indexer.web.tally import FLUSH_SECONDS
+
+SEARCH_THREADS = 32  # apart from the operations' threads, so that neither waits for the other
+FIRST_POLL_SECONDS, LAST_POLL_SECONDS = 0.01, 0.25
+
+
+class Service:
+    """Holds nothing that another process of the same server would need to know."""
+
+    def __init__(self, config: Config, *, search_only: bool = False) -> None:
+        self.config = config
+        self.address = Address(config.server.public_url)  # the routes are mounted by it, so it outlasts a reload
+        self.search_only = search_only
+        self.announce: Callable[[Config], None] = self.configure  # tells every process of a new configuration
+        self._threads = ThreadPoolExecutor(SEARCH_THREADS, "search")
+        self._cores: dict[str, ServedCore] = {}  # by name and by alias
+        self._cores_config = config
+        self._retired: list[ServedCore] = []
+        self._closing = False
+
+    def core(self, name: str | None = None) -> ServedCore:
+        """By name or alias; with none, the default core. Raises NotFound. Call it on the event loop."""
+        config = self.config
+        if config is not self._cores_config:
+            self._retired += set(self._cores.values())
+            self._cores, self._cores_config = {}, config
+        if name is not None and name in self._cores:
+            return self._cores[name]
+        found = config.find_core(name)
+        if found not in self._cores:
+            self._cores[found] = ServedCore(config, found, self._threads, search_only=self.search_only)
+        return self._cores.setdefault(name or found, self._cores[found])
+
+    async def wait(self, job: Job, seconds: float = math.inf) -> Job:
+        """The job once it has ended, or as it is when the time is up or the server stops."""
+        id, started = job.id, time.monotonic()
+        while not job.finished and not self._closing and (waited := time.monotonic() - started) < seconds:
+            await asyncio.sleep(min(FIRST_POLL_SECONDS + waited / 20, LAST_POLL_SECONDS, seconds - waited))
+            job = await self.core(job.core).with_core(lambda core: core.job(id))
+        return job
+
+    def configure(self, config: Config) -> None:
+        """Requests that start from now on use it. Any thread may call this."""
+        self.config = config
+
+    def reload(self) -> None:
+        """Read the configuration file again, or raise UsageError and change nothing. This blocks."""
+        config = load_config(self.config.file, self.config.var) if self.config.file else self.config
+        if not self.search_only:
+            check_jobs(config)
+        self.announce(config)
+
+    async def lifetime(self, _: web.Application) -> AsyncIterator[None]:
+        flushing = asyncio.create_task(self._flush_regularly())
+        yield
+        flushing.cancel()
+        with suppress(asyncio.CancelledError):
+            await flushing
+        self._threads.shutdown(cancel_futures=True)
+        for core in {*self._cores.values(), *self._retired}:
+            core.close()
+
+    async def stop_waiting(self, _: web.Application) -> None:
+        self._closing = True
+
+    async def _flush_regularly(self) -> None:
+        while True:
+            await asyncio.sleep(FLUSH_SECONDS)
+            for core in {*self._cores.values(), *self._retired}:
+                await asyncio.to_thread(core.tally.flush)
+            self._retired = []  # a request may still be using one, so they close when the last lets go
+
+
+SERVICE = web.AppKey("service", Service)
+
+
+def service_of(request: web.Request) -> Service:
+    return request.config_dict[SERVICE]
+
+
+def core_of(request: web.Request) -> ServedCore:
+    """The core that the route's `{core}` names."""
+    return service_of(request).core(request.match_info["core"])

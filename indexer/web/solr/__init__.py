@@ -1,0 +1,1 @@
+"""The routes that clients of Solr and WebSphere Commerce already call."""

@@ -1,0 +1,139 @@
+"""`webdataimport` and `dataimport`: the commands of Solr's DataImportHandler, carried out as jobs.
+
+A handler's status is read from the job history, so it is the same in every process and after a restart.
+"""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from aiohttp import web
+
+from crawler.config import describe, nearest
+from indexer.jobs.core import Core
+from indexer.model.errors import UsageError
+from indexer.model.job import Job, JobRequest
+from indexer.settings.config import Config
+from indexer.web.parameters import Parameters
+from indexer.web.service import core_of, service_of
+from indexer.web.solr.messages import status_messages
+from indexer.web.solr.writer import solr_parameters, solr_reply, solr_routes
+
+RUNS, SOURCES = "webdataimport", "dataimport"
+FULL, DELTA = "full-import", "delta-import"
+COMMANDS = (FULL, "import", DELTA, "status", "abort", "reload-config", "show-config")
+_HISTORY_PAGE = 25
+
+
+async def webdataimport(request: web.Request) -> web.Response:
+    return await _handle(request, RUNS)
+
+
+async def dataimport(request: web.Request) -> web.Response:
+    return await _handle(request, SOURCES)
+
+
+async def _handle(request: web.Request, handler: str) -> web.Response:
+    started = time.perf_counter()
+    given, service, served = await solr_parameters(request), service_of(request), core_of(request)
+    command, id = given.text("command", "status").strip(), given.number("job", 0)
+    said, extra = "", {}
+    if command in (FULL, "import", DELTA):
+        id, said = await _import(request, given, handler, DELTA if command == DELTA else FULL)
+    elif command == "abort":
+        said = await served.with_core(lambda core: _abort(core, handler, id))
+    elif command == "reload-config":
+        await asyncio.to_thread(service.reload)
+        said = "Configuration Re-loaded sucessfully"  # sic: Solr's spelling, which scripts look for
+    elif command == "show-config":
+        extra = {"config": _configuration(service.config, served.name)}
+    elif command != "status":
+        hint = nearest(command[:80], COMMANDS) or f"; the commands are {', '.join(COMMANDS)}"
+        raise UsageError(f'there is no command "{command[:80]}"{hint}')
+    job = await served.with_core(lambda core: core.job(id) if id else _current(core, handler))
+    document = {
+        "responseHeader": {"status": 0, "QTime": int((time.perf_counter() - started) * 1000)},
+        "command": command,
+        "status": "busy" if job and not job.finished else "idle",
+        "importResponse": said,
+        "statusMessages": status_messages(job, delta=f"{handler}:{DELTA}" in _triggers(job)) if job else {},
+    }
+    return solr_reply(request, document | ({"job": str(job.id), "jobState": job.state} if job else {}) | extra)
+
+
+async def _import(request: web.Request, given: Parameters, handler: str, command: str) -> tuple[int, str]:
+    """The job's id, and what to tell the caller."""
+    service, served = service_of(request), core_of(request)
+    wanted = _run_import(given, command, service.config) if handler == RUNS else _source_import(given, command)
+    synchronous = given.flag("synchronous")
+    job = await served.with_core(lambda core: core.submit(wanted, f"{handler}:{command}"))
+    if synchronous:
+        return (await service.wait(job)).id, ""
+    others = await served.with_core(Core.open_jobs)
+    ahead = [o.id for o in others if o.id < job.id and set(o.request.sources) & set(job.request.sources)]
+    return (
+        job.id,
+        f"A command is still running. This one is queued as job {job.id}, after job {ahead[-1]}." if ahead else "",
+    )
+
+
+def _run_import(given: Parameters, command: str, config: Config) -> JobRequest:
+    """Never a baseline: the importer compares hashes, so rereading what is unchanged would gain nothing."""
+    if not (run := given.text("basePath").strip()):
+        raise UsageError(f"{command} needs basePath=, the run directory that holds manifest.txt")
+    return JobRequest(
+        run=run,
+        roots=tuple(map(str, config.import_roots())),
+        sources=given.texts("source")[:1],
+        clean=given.flag("clean", command == FULL),
+        force=given.flag("force"),
+        dry_run=not given.flag("commit", True),
+    )
+
+
+def _source_import(given: Parameters, command: str) -> JobRequest:
+    """A deletion is one of the changes that a delta is for, so `clean` is the default for both."""
+    return JobRequest(
+        mode="baseline" if command == FULL else "partial",
+        sources=given.names("entity") + given.names("source"),
+        clean=given.flag("clean", True),
+        force=given.flag("force"),
+        dry_run=not given.flag("commit", True),
+    )
+
+
+def _triggers(job: Job) -> list[str]:
+    return [job.trigger, *getattr(job, "joined", ())]
+
+
+def _own(jobs: list[Job], handler: str) -> Iterator[Job]:
+    return (job for job in jobs if any(trigger.startswith(f"{handler}:") for trigger in _triggers(job)))
+
+
+def _current(core: Core, handler: str) -> Job | None:
+    """The handler's oldest open job, or else its latest."""
+    job, before = next(_own(core.open_jobs(), handler), None), None
+    while not job and (page := core.jobs(_HISTORY_PAGE, before)):
+        job, before = next(_own(page, handler), None), page[-1].id
+    return job
+
+
+def _abort(core: Core, handler: str, id: int) -> str:
+    """Newest first, so that a waiting import does not start when the one before it stops."""
+    ids = [job.id for job in _own(core.open_jobs(), handler) if id in (0, job.id)]
+    for each in reversed(ids):
+        core.abort(each)
+    return f"Aborting job {', '.join(map(str, ids))}." if ids else "No import is running."
+
+
+def _configuration(config: Config, core: str) -> dict[str, Any]:
+    sources = config.sources_of(core)
+    return {
+        "core": describe(config.core(core)),
+        "sources": {name: {"type": source.type, **describe(source)} for name, source in sources.items()},
+        "import_roots": describe(config.import_roots()),
+    }
+
+
+routes = (*solr_routes(RUNS, webdataimport), *solr_routes(SOURCES, dataimport))

@@ -1,0 +1,92 @@
+"""Writes a reply as Solr does, in JSON or XML."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+from xml.sax.saxutils import escape, quoteattr
+
+from aiohttp import web
+
+from indexer.model.errors import UsageError
+from indexer.web.parameters import Parameters
+from indexer.web.replies import Failure, error_reply, json_reply
+from indexer.web.trust import Handler
+
+_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_FORMAT = "sitedex.wt"
+
+
+def solr_routes(name: str, handler: Handler) -> tuple[web.RouteDef, ...]:
+    """Clients differ in the trailing slash and the method. HEAD is left out, since a command is no look-up."""
+    paths = [f"/solr/{{core}}/{name}{end}" for end in ("", "/")]
+    return tuple(web.route(method, path, handler) for path in paths for method in ("GET", "POST"))
+
+
+async def solr_parameters(request: web.Request) -> Parameters:
+    """Also notes the format that the reply, or the error, is to have."""
+    given = await Parameters.with_form(request)
+    request[_FORMAT] = wanted = given.text("wt", "json").lower()
+    if wanted not in ("json", "xml"):
+        raise UsageError(f"wt={wanted[:80]} is not supported; ask for json or xml")
+    return given
+
+
+def solr_reply(request: web.Request, document: Mapping[str, Any]) -> web.Response:
+    return _xml_reply(document) if request[_FORMAT] == "xml" else json_reply(document)
+
+
+def solr_error(request: web.Request, failure: Failure) -> web.Response:
+    error = {"msg": failure.message, "code": failure.status, "message": failure.message}
+    document = {"responseHeader": {"status": failure.status, "QTime": 0}, "error": error}
+    if request.get(_FORMAT, request.query.get("wt")) == "xml":
+        return _xml_reply(document, failure.status, failure.headers)
+    return error_reply(failure, document)
+
+
+def _xml_reply(
+    document: Mapping[str, Any], status: int = 200, headers: Mapping[str, str] | None = None
+) -> web.Response:
+    parts = (_SPECIAL.get(name, _element)(name, value) for name, value in document.items())
+    text = '<?xml version="1.0" encoding="UTF-8"?>\n<response>\n' + "\n".join(parts) + "\n</response>\n"
+    text = _NOT_XML.sub("\ufffd", text)
+    return web.Response(text=text, status=status, headers=headers, content_type="application/xml")
+
+
+def _element(name: str | None, value: object) -> str:
+    match value:
+        case Mapping():
+            tag, inside = "lst", _members(value)
+        case list() | tuple():
+            tag, inside = "arr", "".join(_element(None, item) for item in value)
+        case bool():
+            tag, inside = "bool", str(value).lower()
+        case int():
+            tag, inside = "int" if abs(value) < 2**31 else "long", str(value)
+        case float():
+            tag, inside = "double", repr(value)
+        case None:
+            tag, inside = "null", ""
+        case _:
+            tag, inside = "str", escape(str(value))
+    return f"<{tag}{'' if name is None else ' name=' + quoteattr(str(name))}>{inside}</{tag}>"
+
+
+def _members(values: Mapping[str, Any]) -> str:
+    return "".join(_element(name, value) for name, value in values.items())
+
+
+def _result(name: str, found: Mapping[str, Any]) -> str:
+    attributes = "".join(f' {key}="{str(value).lower()}"' for key, value in found.items() if key != "docs")
+    docs = "".join(f"<doc>{_members(doc)}</doc>" for doc in found["docs"])
+    return f'<result name="{name}"{attributes}>{docs}</result>'
+
+
+def _facets(name: str, counts: Mapping[str, Any]) -> str:
+    """What JSON gives as a flat list is a named list here."""
+    fields = {
+        field: dict(zip(flat[::2], flat[1::2], strict=True)) for field, flat in counts["facet_fields"].items()
+    }
+    return _element(name, {**counts, "facet_fields": fields})
+
+
+_SPECIAL = {"response": _result, "facet_counts": _facets}

@@ -1,0 +1,128 @@
+"""Who may do what. A route is an operation, and needs the token, unless it is marked otherwise."""
+
+import base64
+import hmac
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from aiohttp import web
+
+from indexer.model.result import OWNER, VISITOR, Access
+from indexer.web.address import host_of, is_loopback, origin_of
+from indexer.web.replies import Refused
+from indexer.web.service import service_of
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+H = TypeVar("H", bound=Handler)
+Audience = Literal["public", "console", "operation"]
+
+READER = Access(private_sources=True)
+_FORWARDING = ("forwarded", "x-forwarded", "x-real-ip", "via", "x-client-ip", "true-client-ip", "cf-connecting-ip")
+_audiences: dict[object, Audience] = {}
+
+
+@dataclass(frozen=True)
+class Login:
+    """The console's own credential. It counts on `console` routes only, so no cookie can start an import."""
+
+    signed_in: Callable[[web.Request], bool]
+    ask: Handler  # answers a console request that has no credential, when the server has a token
+
+
+LOGIN = web.AppKey("login", Login)
+
+
+def public(handler: H) -> H:
+    """Anyone may call it. What it shows of a core must depend on `access_of`."""
+    _audiences[handler] = "public"
+    return handler
+
+
+def console(handler: H) -> H:
+    """An operation that also accepts the login. Other sites may link to it, so its GET must change nothing."""
+    _audiences[handler] = "console"
+    return handler
+
+
+def audience_of(handler: object) -> Audience:
+    return _audiences.get(handler, "operation")
+
+
+def same_secret(given: str, secret: str) -> bool:
+    """An unset secret matches nothing."""
+    return bool(secret) and hmac.compare_digest(given.encode(errors="replace"), secret.encode(errors="replace"))
+
+
+def access_of(request: web.Request) -> Access:
+    """What a search may see. Unknown credentials are a visitor's: a proxy may pass on the site's own."""
+    header = request.headers.get("Authorization")
+    if header is None:
+        return VISITOR
+    settings, secret = service_of(request).config.server, _secret(header)
+    if same_secret(secret, settings.token):
+        return OWNER
+    return READER if same_secret(secret, settings.search_token) else VISITOR
+
+
+def is_operator(request: web.Request) -> bool:
+    """Whether it has the token, or comes straight from this machine to a server that nobody else can reach."""
+    service = service_of(request)
+    if service.config.server.token:
+        return access_of(request) is OWNER
+    forwarded = any(name.lower().startswith(_FORWARDING) for name in request.headers)
+    proxied = service.config.server.public_url or service.address.origin
+    return not proxied and not forwarded and is_loopback(request.remote or "")
+
+
+def is_cross_site(request: web.Request) -> bool:
+    """Whether a browser sent it for a page of another origin."""
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site not in ("same-origin", "none")
+    page = request.headers.get("Origin") or request.headers.get("Referer")  # all that plain HTTP tells
+    if not page:
+        return False
+    ours = {origin_of(f"{scheme}://{request.host}") for scheme in ("http", "https")}
+    return (origin_of(page) or page) not in {*ours, service_of(request).address.origin}
+
+
+def admitted(request: web.Request, audience: Audience, handler: Handler) -> Handler:
+    """The handler that may answer, or Refused."""
+    _check_host(request)
+    if audience == "public":
+        return handler
+    linked = audience == "console" and request.method in ("GET", "HEAD")
+    if not linked and is_cross_site(request):
+        raise Refused(403, "a page of another site may not ask for operations")
+    if is_operator(request):
+        return handler
+    if not service_of(request).config.server.token:
+        raise Refused(403, "this server has no token, so it takes operations only straight from its own machine")
+    if audience == "console" and (login := request.config_dict.get(LOGIN)):
+        return handler if login.signed_in(request) else login.ask
+    if access_of(request) is READER:
+        raise Refused(403, "the search token only searches; this needs the token")
+    # A browser would remember a Basic password, and send it along with other sites' requests.
+    scheme = "Bearer" if request.headers.get("User-Agent", "").startswith("Mozilla/") else "Basic"
+    problem = "the token is wrong" if "Authorization" in request.headers else "this needs the token"
+    challenge = {"WWW-Authenticate": f'{scheme} realm="Sitedex"'}
+    raise Refused(401, f"{problem}: send it as a Bearer token or as a Basic password", challenge)
+
+
+def _check_host(request: web.Request) -> None:
+    """Any site can point its name at 127.0.0.1, and its pages then count as this server's own."""
+    service = service_of(request)
+    if not service.config.server.token:
+        host = host_of(request.headers.get("Host", "localhost"))
+        if not is_loopback(host) and host != (service.address.host or None):
+            raise Refused(403, "this server does not answer to that host name; set server.public_url or a token")
+
+
+def _secret(header: str) -> str:
+    scheme, _, value = header.strip().partition(" ")
+    if scheme.lower() == "basic":
+        try:
+            return base64.b64decode(value).decode().partition(":")[2]
+        except ValueError:
+            return ""
+    return value.strip() if scheme.lower() == "bearer" else ""
