@@ -10,6 +10,9 @@ from indexer.engines.whoosh import layout
 from indexer.engines.whoosh.arrays import Array, at_each_byte, bounds, mask_of, spread
 from indexer.engines.whoosh.inversion import Postings
 
+_TABLE_HEAD = b"HSH3\x01" + bytes(8)  # 1 chooses CRC-32
+_BUCKETS = 256
+
 Piece = bytes | tuple[Array, np.dtype | str]  # the same bytes for each item, or one number for each
 
 
@@ -83,29 +86,30 @@ def _block_heads(infos: Array) -> Array:
     )
 
 
-def term_table(keys: Sequence[bytes], infos: Array, fields: Mapping[str, int]) -> tuple[bytes, Array, int]:
-    """An ordered hash file of sorted keys; where each entry starts in it; and where its directory does."""
+def term_table(keys: Sequence[bytes], infos: Array, fields: Mapping[str, int]) -> tuple[bytes, Array, Array]:
+    """An ordered hash file of sorted keys; where each entry starts in it; and each key's hash."""
     key_sizes = np.fromiter(map(len, keys), np.int64, len(keys))
-    edges = bounds(key_sizes + layout.ENTRY_HEAD.itemsize + infos.itemsize) + len(layout.TABLE_HEAD)
+    edges = bounds(key_sizes + layout.ENTRY_HEAD.itemsize + infos.itemsize) + len(_TABLE_HEAD)
     starts = edges[:-1]
     entries = np.empty(edges[-1], np.uint8)
-    entries[: len(layout.TABLE_HEAD)] = list(layout.TABLE_HEAD)
+    entries[: len(_TABLE_HEAD)] = list(_TABLE_HEAD)
     _put(entries, starts, _items((key_sizes, ">i4"), infos.itemsize.to_bytes(4)))
     entries[spread(starts + layout.ENTRY_HEAD.itemsize, key_sizes)] = np.frombuffer(b"".join(keys), np.uint8)
     _put(entries, edges[1:] - infos.itemsize, infos)
 
-    slots, slot_edges = _hash_slots(np.fromiter(map(zlib.crc32, keys), np.int64, len(keys)), starts)
+    hashes = np.fromiter(map(zlib.crc32, keys), np.int64, len(keys))
+    slots, slot_edges = _hash_slots(hashes, starts)
     directory = _items((len(entries) + slot_edges[:-1] * slots.itemsize, ">i8"), (np.diff(slot_edges), ">i4"))
     extras = pickle.dumps({"fieldmap": dict(fields), "indextype": "I", "indexlen": len(keys)}, 2)
     extras += starts.astype(">u4").tobytes()
     table = b"".join([entries.data, slots.tobytes(), directory.tobytes(), extras, len(extras).to_bytes(4)])
-    return table, starts, len(entries) + slots.nbytes
+    return table, starts, hashes
 
 
 def _hash_slots(hashes: Array, entries: Array) -> tuple[Array, Array]:
-    """Half-full buckets with linear probing, one after another, and the bounds of each."""
-    buckets = hashes % layout.TABLE_BUCKETS
-    sizes = 2 * np.bincount(buckets, minlength=layout.TABLE_BUCKETS)
+    """Buckets with linear probing, one after another, and the bounds of each."""
+    buckets = hashes % _BUCKETS
+    sizes = np.bincount(buckets, minlength=_BUCKETS) * 5 // 4
     edges = bounds(sizes)
     # Each bucket is first given room to overflow, so that one running maximum probes for all keys.
     homes = 2 * edges.take(buckets) + (hashes >> 8) % sizes.take(buckets)
@@ -119,8 +123,9 @@ def _hash_slots(hashes: Array, entries: Array) -> tuple[Array, Array]:
     wrapped = buckets[over]
     places[over] = free[free.searchsorted(edges[wrapped]) + np.arange(len(wrapped)) - wrapped.searchsorted(wrapped)]
 
-    slots = np.zeros(edges[-1], f"V{layout.TABLE_SLOT.size}")
-    slots[places] = _items((hashes.take(order), ">u4"), (entries.take(order), ">i8"))
+    filled = _items((hashes.take(order), ">u4"), (entries.take(order), ">i8"))
+    slots = np.zeros(edges[-1], filled.dtype)
+    slots[places] = filled
     return slots, edges
 
 

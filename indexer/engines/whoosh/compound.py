@@ -23,7 +23,7 @@ class Compound:
     def __init__(self, file: BinaryIO, prefix: str) -> None:
         self._file = file
         self._prefix = prefix
-        self._arrays: dict[str, tuple[str, int, int]] = {}
+        self._arrays: Contents = {}
         self._directory: dict[str, dict[str, int]] = {}
         self._compress = zstandard.ZstdCompressor(1, write_checksum=True).compress
         file.write(bytes(_HEAD.size))
@@ -60,12 +60,12 @@ class Compound:
         _, offset, size = self._arrays[name]
         self._directory[self._prefix + extension] = {"offset": offset, "length": size, "modified": 0}
 
-    def finish(self, buckets: int) -> tuple[int, int]:
+    def finish(self) -> tuple[int, int]:
         """Sync the file. Returns its size, and where its contents are listed."""
         directory_at = self._file.tell()
         self._file.write(pickle.dumps(self._directory, 2) + pickle.dumps({}, 2))
         contents_at = self._file.tell()
-        self._file.write(msgspec.msgpack.encode(Contents(self._arrays, buckets)))
+        self._file.write(msgspec.msgpack.encode(self._arrays))
         size = self._file.tell()
         self._file.seek(0)
         self._file.write(_HEAD.pack(directory_at, contents_at - directory_at))

@@ -42,7 +42,7 @@ class Evaluator:
                 return _constant(np.arange(self._size) if wanted is None else wanted, 0.0)
 
     def _term(self, node: Term, wanted: Array | None) -> Scored:
-        found = self._postings.scored(node.field, node.stemmed, node.text, *self._tuning)
+        found = self._postings.scored((node.field, node.stemmed, node.text), *self._tuning)
         if found is NO_MATCH:
             return found
         weight = node.boost * (self._postings.rarity(found) if node.idf is None else node.idf)
@@ -112,13 +112,13 @@ class Evaluator:
         return Scored(few.documents.compress(present), scores)
 
     def _phrase(self, node: Phrase, wanted: Array | None) -> Scored:
-        terms = [self._postings.scored(node.field, False, text, *self._tuning) for text in node.terms]
+        terms = [self._postings.scored((node.field, False, text), *self._tuning) for text in node.terms]
         rarest = min((term.documents for term in terms), key=len, default=NO_MATCH.documents)
         if not len(rarest):
             return NO_MATCH
         if wanted is None or len(rarest) < len(wanted):
             wanted = rarest
-        lists = [self._postings.occurrences(node.field, False, text) for text in node.terms]
+        lists = [self._postings.occurrences(node.field, text) for text in node.terms]
         if len(wanted) * 2 < len(terms[0].documents) and min(map(len, lists[:2])) > _SMALL:
             lists[0] = occurrences_in(lists[0], wanted << POSITION_BITS)
         each = _phrase_ends(lists, node.slop) >> POSITION_BITS

@@ -41,7 +41,7 @@ class WhooshIndex:
         return frozenset([*tags.spellings, *[""] * untagged])
 
     def frequencies(self, terms: Collection[Term]) -> list[int]:
-        return [self._postings.frequency(term.field, term.stemmed, term.text) for term in terms]
+        return self._postings.frequencies([(term.field, term.stemmed, term.text) for term in terms])
 
     def words(self, field: str, prefix: str = "") -> Mapping[str, int]:
         return self._postings.words(field, prefix)

@@ -9,24 +9,19 @@ from collections.abc import Iterable
 from hashlib import blake2b
 from urllib.parse import quote
 
-import msgspec
 import numpy as np
 
 from indexer.engines.whoosh.arrays import Array
 from indexer.model.record import Key
 from indexer.text.document import OWN_TEXTS, UNSTEMMED
 
-FORMAT = 2  # raise it with any change to what is written: indexes are then rebuilt
+FORMAT = 3  # raise it with any change to what is written: indexes are then rebuilt
 
 NUMBER_TYPES = {ord("K"): np.dtype("u1"), ord("M"): np.dtype("<u2"), ord("J"): np.dtype("<i4")}
 BYTES_TYPES = {ord("C"): np.dtype("u1"), ord("B"): np.dtype("<u4")}  # the opcode, and its length's type
 
 BLOCK_HEAD_SIZE = 34  # from the start of a term's block to its first document
 
-TABLE_HEAD = b"HSH3\x01" + bytes(8)  # 1 chooses CRC-32
-TABLE_BUCKETS = 256
-TABLE_BUCKET = struct.Struct("!qi")  # where its slots start, and how many there are
-TABLE_SLOT = struct.Struct("!Iq")  # a key's hash, and where its entry starts
 ENTRY_HEAD = np.dtype([("key_size", ">i4"), ("info_size", ">i4")])
 TERM_INFO = np.dtype(
     [
@@ -42,21 +37,17 @@ TERM_INFO = np.dtype(
         ("size", ">i4"),
     ]
 )
-TERM_EXTENT = struct.Struct("!5xI14xq")  # `documents` and `offset` of a TERM_INFO
+TERM_EXTENT = struct.Struct("!5xI10xIq")  # `documents`, `last` and `offset` of a TERM_INFO
 
 # Whoosh keeps a field's length as one byte, an index into this table (`whoosh.util.numeric`).
 FIELD_LENGTHS = np.round((1.033 ** np.arange(256) - 1) * 27)
 
-PAGE = 8192  # stored text is compressed in pages of this many characters, and records of this many bytes
+PAGE = 4096  # stored text is compressed in pages of this many characters, and records of this many bytes
 LANDMARK = 4  # the body's offset is kept for one position in this many
 AUDIENCE = "body"  # the column of `document.audience`, under a reserved name that no typed field can have
 
 
-class Contents(msgspec.Struct, frozen=True):
-    """Where a segment's arrays are in its file. Whoosh's own files are among them."""
-
-    arrays: dict[str, tuple[str, int, int]]  # type, offset and count
-    buckets: int  # where the term table's directory starts, within the table
+Contents = dict[str, tuple[str, int, int]]  # each array's type, offset and count; Whoosh's files are among them
 
 
 def whoosh_name(field: str, stemmed: bool = False) -> str:

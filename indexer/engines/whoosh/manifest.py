@@ -20,7 +20,7 @@ REBUILD = "`sitedex index` rebuilds it from the stored records"
 class SegmentInfo(msgspec.Struct, frozen=True):
     id: str
     size: int  # of the file
-    contents: int  # where its `layout.Contents` start; they end with the file
+    contents: int  # where its `layout.Contents` are; they end with the file
     records: int  # deleted ones too
     weight: int  # the size of those records, uncompressed
     lengths: dict[str, int]  # the number of terms in each text field

@@ -17,6 +17,7 @@ from indexer.model.record import Section
 from indexer.text.passage import cut_passage
 
 _CHARACTERS_PER_POSITION = 12  # generous, so that the terms a window was chosen for fit in its passage
+_LEAST_SHARE = 0.1  # a term worth less than this much of the best is too common to be worth reading
 _FARTHEST_LOSS = 0.3  # of a term's weight, at the far end of the window
 _HEADING_GAIN = 0.5  # for a term in its section's heading
 _SHORT_HEADING_GAIN = 1.0  # more, divided by the heading's length
@@ -37,10 +38,13 @@ def passages(
 ) -> list[Passage]:
     outlines = {document: _outline(*generation.home(document)) for document in sorted(documents)}
     origins = np.array(list(outlines), np.int64) << POSITION_BITS
+    segments = {outline.segment for outline in outlines.values()}
+    least = max((term.boost for term in terms), default=0) * _LEAST_SHARE
     found = [
         (inside, term.boost)
         for term in terms
-        if len(everywhere := postings.occurrences("body", term.stemmed, term.text))
+        if term.boost >= least
+        and len(everywhere := postings.body_occurrences(term.stemmed, term.text, segments))
         and len(inside := occurrences_in(everywhere, origins))
     ]
     best: dict[int, int] = {}

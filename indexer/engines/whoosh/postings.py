@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,10 @@ import numpy as np
 from indexer.engines.whoosh import layout
 from indexer.engines.whoosh.arrays import NOTHING, Array, bounds, distinct, joined
 from indexer.engines.whoosh.generation import Generation
-from indexer.engines.whoosh.segment import Segment
+from indexer.engines.whoosh.segment import Extent, Segment
+
+Word = tuple[str, bool, str]  # a field, whether to look among its stems, and a term
+Place = tuple[Segment, int, Extent]  # with the number of the segment's first document
 
 
 class Scored(NamedTuple):
@@ -23,7 +26,13 @@ class Scored(NamedTuple):
         return self.documents.nbytes + self.scores.nbytes
 
 
-class Words(dict[str, int]):
+class Places(list[Place]):
+    @property
+    def nbytes(self) -> int:
+        return 250 * len(self)
+
+
+class Vocabulary(dict[str, int]):
     @property
     def nbytes(self) -> int:
         return 120 * len(self)
@@ -38,9 +47,9 @@ class Postings:
         self._generation = generation
         self._cached = generation.cache.get
 
-    def scored(self, field: str, stemmed: bool, text: str, k1: float, b: float) -> Scored:
+    def scored(self, word: Word, k1: float, b: float) -> Scored:
         """BM25 without its measure of rarity, which is a factor of its own."""
-        return self._cached(("scored", field, stemmed, text, k1, b), self._score, field, stemmed, text, k1, b)
+        return self._cached(("scored", word, k1, b), self._score, word, k1, b)
 
     def saturated(self, field: str, documents: Array, counts: Array, k1: float, b: float) -> Scored:
         norms = self._cached(("norms", field, k1, b), self._norms, field, k1, b).take(documents)
@@ -50,38 +59,51 @@ class Postings:
         """As in `whoosh.scoring.BM25F`: deleted documents count until they are merged away."""
         return math.log(self._generation.size / (len(term.documents) + 1)) + 1
 
-    def occurrences(self, field: str, stemmed: bool, text: str) -> Array:
-        """In ascending order. Of the stemmed terms, only the body's have them."""
-        read = self._stem_occurrences if stemmed else self._occurrences
-        return self._cached(("occurrences", field, stemmed, text), read, field, text)
+    def occurrences(self, field: str, text: str) -> Array:
+        """Of an exact term, in ascending order."""
+        return self._cached(("occurrences", field, text), lambda: _occurrences(self._places((field, False, text))))
+
+    def body_occurrences(self, stemmed: bool, text: str, segments: Collection[Segment]) -> Array:
+        """In ascending order, in just these segments."""
+        places = [place for place in self._places(("body", stemmed, text)) if place[0] in segments]
+        read = _stem_occurrences if stemmed else _occurrences
+        return joined([self._cached(("body", stemmed, text, place[1]), read, [place]) for place in places])
 
     def whole(self, field: str, text: str) -> Array:
         return self._cached(("whole", field, text), self._whole, field, text)
 
-    def frequency(self, field: str, stemmed: bool, text: str) -> int:
-        return int(self._cached(("frequency", field, stemmed, text), self._frequency, field, stemmed, text))
+    def frequencies(self, words: Sequence[Word]) -> list[int]:
+        """How many live documents hold each. Those that are found are likely to be searched for next."""
+        counts = []
+        for word, places in zip(words, self._find(words), strict=True):
+            if places:
+                self._cached(("places", word), Places, places)
+            counts.append(sum(self._count_live(*place) for place in places) if places else 0)
+        return counts
 
-    def words(self, field: str, prefix: str) -> Words:
+    def words(self, field: str, prefix: str) -> Vocabulary:
         return self._cached(("words", field, prefix), self._words, field, prefix)
 
-    def _key(self, field: str, stemmed: bool, text: str) -> bytes | None:
-        prefix = self._generation.key_prefixes.get((field, stemmed))
+    def _key(self, field: str, stemmed: bool, text: str) -> bytes:
+        """Empty for a field that is not text."""
+        prefix = self._generation.key_prefixes.get((field, stemmed), b"")
         return prefix and prefix + text.encode(errors="replace")
 
-    def _extents(self, field: str, stemmed: bool, text: str) -> Iterator[tuple[Segment, int, tuple[int, int]]]:
-        if key := self._key(field, stemmed, text):
-            checksum = zlib.crc32(key)
-            for segment, base in self._generation.placed():
-                if entry := segment.find(key, checksum):
-                    yield segment, base, segment.extent(entry, len(key))
+    def _places(self, word: Word) -> Places:
+        return self._cached(("places", word), lambda: Places(self._find([word])[0]))
 
-    def _score(self, field: str, stemmed: bool, text: str, k1: float, b: float) -> Scored:
-        blocks = [(base, segment.block(*extent)) for segment, base, extent in self._extents(field, stemmed, text)]
-        if not blocks:
-            return NO_MATCH
-        documents = joined([_documents(gaps, base) for base, (gaps, _, _) in blocks])
-        counts = joined([counts for _, (_, counts, _) in blocks], np.float32)
-        return self.saturated(field, documents, counts, k1, b)
+    def _find(self, words: Sequence[Word]) -> list[list[Place]]:
+        keys = [self._key(*word) for word in words]
+        hashes = np.fromiter(map(zlib.crc32, keys), "<u4", len(keys))
+        found: list[list[Place]] = [[] for _ in keys]
+        for segment, base in self._generation.placed():
+            for index, extent in segment.find(keys, hashes):
+                found[index].append((segment, base, extent))
+        return found
+
+    def _score(self, word: Word, k1: float, b: float) -> Scored:
+        places = self._places(word)
+        return self.saturated(word[0], *_decode(places, np.float32)[:2], k1, b) if places else NO_MATCH
 
     def _norms(self, field: str, k1: float, b: float) -> Array:
         segments = self._generation.segments
@@ -90,47 +112,24 @@ class Postings:
         norms: Array = table.take(joined([segment.array(f"lengths {field}") for segment in segments]))
         return norms
 
-    def _occurrences(self, field: str, text: str) -> Array:
-        blocks = [(s, base, *s.block(*extent)) for s, base, extent in self._extents(field, False, text)]
-        documents = joined([_documents(gaps, base) for _, base, gaps, _, _ in blocks])
-        counts = joined([counts for _, _, _, counts, _ in blocks])
-        running = bounds(joined([segment.position_gaps(at, counts) for segment, _, _, counts, at in blocks]))
-        occurrences: Array = ((documents << POSITION_BITS) - running.take(bounds(counts)[:-1])).repeat(counts)
-        occurrences += running[1:]
-        return occurrences
-
-    def _stem_occurrences(self, field: str, text: str) -> Array:
-        key = self._key(field, True, text) or b""
-        checksum = zlib.crc32(key)
-        forms = {form for s in self._generation.segments if (at := s.find(key, checksum)) for form in s.forms(at)}
-        found = joined([self.occurrences(field, False, form[2:].decode()) for form in forms])
-        found.sort(kind="stable")  # merges the sorted runs
-        return found
-
     def _whole(self, field: str, text: str) -> Array:
         found = self._generation.lookup(f"whole {field}", text.encode(errors="replace")) if text else NOTHING
-        return distinct(np.sort(found))
+        return distinct(np.sort(found)) if len(found) > 1 else found
 
-    def _frequency(self, field: str, stemmed: bool, text: str) -> np.int64:
-        return np.int64(
-            sum(
-                self._count_live(segment, base, *extent) if segment.info.deleted else extent[0]
-                for segment, base, extent in self._extents(field, stemmed, text)
-            )
-        )
+    def _count_live(self, segment: Segment, base: int, extent: Extent) -> int:
+        if not segment.info.deleted:
+            return extent.documents
+        documents = segment.block(extent)[0].cumsum(dtype=np.int64)
+        return int(np.count_nonzero(self._generation.live[base:].take(documents)))
 
-    def _count_live(self, segment: Segment, base: int, size: int, offset: int) -> int:
-        documents = _documents(segment.block(size, offset)[0], base)
-        return int(np.count_nonzero(self._generation.live.take(documents)))
-
-    def _words(self, field: str, prefix: str) -> Words:
+    def _words(self, field: str, prefix: str) -> Vocabulary:
         words: Counter[str] = Counter()
         if key := self._key(field, False, prefix):
             for segment, base in self._generation.placed():
                 terms, infos = segment.terms(key)
                 counts = self._about_live(segment, base, infos) if segment.info.deleted else infos["documents"]
                 words.update({term: count for term, count in zip(terms, counts.tolist(), strict=True) if count})
-        return Words(words)
+        return Vocabulary(words)
 
     def _about_live(self, segment: Segment, base: int, infos: Array) -> Array:
         """Only a term whose first and last documents are both deleted can have left the index."""
@@ -139,11 +138,38 @@ class Postings:
         suspect = ~(live.take(infos["first"]) | live.take(infos["last"]))
         counts[suspect & (counts <= 2)] = 0
         for index in np.flatnonzero(suspect & (counts > 2)).tolist():
-            counts[index] = self._count_live(segment, base, int(counts[index]), int(infos["offset"][index]))
+            extent = Extent(0, int(counts[index]), int(infos["last"][index]), int(infos["offset"][index]))
+            counts[index] = self._count_live(segment, base, extent)
         return counts
 
 
-def _documents(gaps: Array, base: int) -> Array:
-    documents = gaps.astype(np.int64)
-    documents[0] += base
-    return documents.cumsum(out=documents)
+def _decode(places: Sequence[Place], count_type: type[np.number]) -> tuple[Array, Array, list[int]]:
+    """The documents and counts of these blocks, one block after another, and where each one's positions start."""
+    gaps, counts, positions_at = zip(*[segment.block(extent) for segment, _, extent in places], strict=True)
+    documents = np.concatenate(gaps, dtype=np.int64)
+    # Each block's first gap is made to lead on from the block before, so that one running sum does for all.
+    at = last = 0
+    for _, base, extent in places:
+        documents[at] += base - last
+        at, last = at + extent.documents, base + extent.last
+    return documents.cumsum(out=documents), np.concatenate(counts, dtype=count_type), list(positions_at)
+
+
+def _occurrences(places: Sequence[Place]) -> Array:
+    if not places:
+        return NOTHING
+    documents, counts, positions_at = _decode(places, np.int64)
+    gaps, first = [], 0
+    for (segment, _, extent), at in zip(places, positions_at, strict=True):
+        gaps.append(segment.position_gaps(at, counts[first : first + extent.documents]))
+        first += extent.documents
+    running = bounds(joined(gaps))
+    occurrences: Array = ((documents << POSITION_BITS) - running.take(counts.cumsum() - counts)).repeat(counts)
+    occurrences += running[1:]
+    return occurrences
+
+
+def _stem_occurrences(places: Sequence[Place]) -> Array:
+    found = _occurrences([(segment, base, form) for segment, base, stem in places for form in segment.forms(stem)])
+    found.sort(kind="stable")  # merges the sorted runs
+    return found

@@ -1,8 +1,11 @@
 """Reads one segment, straight from its mapped file. Nothing is unpickled."""
 
 import mmap
+import threading
 from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -20,6 +23,23 @@ _decode_words = msgspec.msgpack.Decoder(list[str]).decode
 _ENTRY_HEAD_SIZE = layout.ENTRY_HEAD.itemsize
 
 
+class _Own(threading.local):
+    def __init__(self) -> None:
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_own = _Own()
+
+
+class Extent(NamedTuple):
+    """Where a term is in a segment."""
+
+    entry: int  # in the term table
+    documents: int
+    last: int  # of those documents
+    block: int  # in the postings
+
+
 class Segment:
     """The mapping keeps the file readable after it is deleted, and ends with the last reference to it."""
 
@@ -32,10 +52,9 @@ class Segment:
             contents = _decode_contents(self._map[info.contents :])
         except (FileNotFoundError, ValueError, msgspec.DecodeError) as error:
             raise damaged(directory, f"{info.file_name} cannot be read") from error
-        self._places = contents.arrays
+        self._places = contents
         self._arrays: dict[str, Array] = {}
         self._terms = self._places["terms"][1]
-        self._buckets = self._terms + contents.buckets
         self._postings = self._places["postings"][1]
 
     def array(self, name: str) -> Array:
@@ -90,32 +109,31 @@ class Segment:
 
     def _inflate(self, frame: bytes | memoryview) -> bytes:
         try:
-            return zstandard.decompress(frame)
+            return _own.decompressor.decompress(frame)
         except zstandard.ZstdError as error:
             raise damaged(self._directory, f"{self.info.file_name} fails its checksum") from error
 
-    def find(self, key: bytes, checksum: int) -> int:
-        """Where the entry for a key with this CRC-32 starts in the term table, or 0."""
-        mapped, table = self._map, self._terms
-        first, slots = layout.TABLE_BUCKET.unpack_from(mapped, self._buckets + (checksum & 255) * 12)
-        home = checksum >> 8
-        for slot in range(home, home + slots):
-            found, entry = layout.TABLE_SLOT.unpack_from(mapped, table + first + slot % slots * 12)
-            if not entry or (found == checksum and self.key(entry) == key):
-                return int(entry)
-        return 0
+    def find(self, keys: Sequence[bytes], hashes: Array) -> Iterator[tuple[int, Extent]]:
+        """The keys that the segment has, by their index. `hashes` holds their CRC-32."""
+        filed, entries = self.array("term hashes"), self.array("term entries")
+        starts, ends = filed.searchsorted(hashes), filed.searchsorted(hashes, "right")
+        for index in (starts < ends).nonzero()[0].tolist():
+            key = keys[index]
+            for entry in entries[starts.item(index) : ends.item(index)].tolist():
+                if self.key(entry) == key:
+                    yield index, self._extent(entry, key)
 
     def key(self, entry: int) -> bytes:
         start = self._terms + entry + _ENTRY_HEAD_SIZE
         return self._map[start : start + int.from_bytes(self._map[start - 8 : start - 4])]
 
-    def extent(self, entry: int, key_size: int) -> tuple[int, int]:
-        """How many documents hold the term, and where its block starts."""
-        return layout.TERM_EXTENT.unpack_from(self._map, self._terms + entry + _ENTRY_HEAD_SIZE + key_size)
+    def _extent(self, entry: int, key: bytes) -> Extent:
+        info = self._terms + entry + _ENTRY_HEAD_SIZE + len(key)
+        return Extent(entry, *layout.TERM_EXTENT.unpack_from(self._map, info))
 
-    def block(self, size: int, offset: int) -> tuple[Array, Array, int]:
+    def block(self, extent: Extent) -> tuple[Array, Array, int]:
         """A block's document gaps and counts, and where its positions start."""
-        at = self._postings + offset + layout.BLOCK_HEAD_SIZE
+        size, at = extent.documents, self._postings + extent.block + layout.BLOCK_HEAD_SIZE
         lists = []
         for _ in range(2):
             dtype = layout.NUMBER_TYPES[self._map[at]]
@@ -133,14 +151,14 @@ class Segment:
         gaps: Array = at_each_byte(self._map, dtype)[offsets]
         return gaps
 
-    def forms(self, entry: int) -> list[bytes]:
-        """The keys of the body's exact terms that have the stem at this entry."""
-        start, end = self.array("form stems").searchsorted(np.array([entry, entry + 1], "<u4"))
-        return [self.key(term) for term in self.array("form terms")[start:end].tolist()]
+    def forms(self, stem: Extent) -> list[Extent]:
+        """The body's exact terms that have this stem."""
+        start, end = self.array("form stems").searchsorted(np.array([stem.entry, stem.entry + 1], "<u4"))
+        return [self._extent(term, self.key(term)) for term in self.array("form terms")[start:end].tolist()]
 
     def terms(self, prefix: bytes) -> tuple[list[str], Array]:
         """The terms whose keys start with `prefix`, in order, and the TERM_INFO of each."""
-        table, count = self.array("terms"), self._term_count()
+        table, count = self.array("terms"), len(self.array("term hashes"))
         entries = np.frombuffer(table, ">u4", count, len(table) - 4 * (count + 1))
         low, high = (
             bisect_left(entries, edge, key=lambda e: self.key(int(e))) for edge in (prefix, prefix + b"\xff")
@@ -153,7 +171,3 @@ class Segment:
         # Each term is read without its field's number, and with the zero that starts its info, to part them.
         terms = table.take(spread(starts + 2, sizes - 1)).tobytes().decode().split("\0")[:-1]
         return terms, at_each_byte(table, f"V{layout.TERM_INFO.itemsize}")[starts + sizes].view(layout.TERM_INFO)
-
-    def _term_count(self) -> int:
-        first, _ = layout.TABLE_BUCKET.unpack_from(self._map, self._buckets)
-        return int(self._buckets - self._terms - first) // (2 * layout.TABLE_SLOT.size)

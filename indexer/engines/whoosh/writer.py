@@ -49,8 +49,8 @@ def write_segment(batch: Batch) -> SegmentInfo:
         out = Compound(file, prefix)
         _write_records(out, records)
         write_columns(out, records, batch.fields)
-        lengths, buckets = _write_texts(out, records, document.text_fields(batch.fields))
-        size, contents = out.finish(buckets)
+        lengths = _write_texts(out, records, document.text_fields(batch.fields))
+        size, contents = out.finish()
     return SegmentInfo(segment_id, size, contents, len(records), batch.weight, lengths)
 
 
@@ -69,8 +69,8 @@ def _write_records(out: Compound, records: Sequence[Record]) -> None:
     out.show_whoosh("stored", "._stored.col")
 
 
-def _write_texts(out: Compound, records: Sequence[Record], fields: Sequence[str]) -> tuple[dict[str, int], int]:
-    """Returns each field's total length, and where the term table's directory starts."""
+def _write_texts(out: Compound, records: Sequence[Record], fields: Sequence[str]) -> dict[str, int]:
+    """Returns each field's total length."""
     splitter = Splitter()
     chunks = {}
     for field in fields:
@@ -84,8 +84,8 @@ def _write_texts(out: Compound, records: Sequence[Record], fields: Sequence[str]
     del splitter
     write_bodies(out, records, chunks["body"], lexicon.widths)
     exact = {field: invert(chunks.pop(field), lexicon) for field in fields}
-    terms = _Terms(out, exact, lexicon.terms, [record.language for record in records])
-    return {field: int(exact[field].counts.sum()) for field in fields}, terms.write()
+    _Terms(out, exact, lexicon.terms, [record.language for record in records]).write()
+    return {field: int(exact[field].counts.sum()) for field in fields}
 
 
 class _Terms:
@@ -105,20 +105,23 @@ class _Terms:
         self._infos: list[Array] = []
         self._listed: dict[tuple[str, bool], tuple[int, Array]] = {}
 
-    def write(self) -> int:
+    def write(self) -> None:
         self._out.add_bytes("postings", self._blocks())
         self._out.show_whoosh("postings", ".pst")
         infos = joined([infos.view(f"V{infos.itemsize}") for infos in self._infos], f"V{layout.TERM_INFO.itemsize}")
-        table, entries, buckets = codec.term_table(self._keys, infos, self._numbers)
+        table, entries, hashes = codec.term_table(self._keys, infos, self._numbers)
         self._out.add_bytes("terms", [table])
         self._out.show_whoosh("terms", ".trm")
+        # Whoosh's hash table finds one term at a time; these find all of a query's terms in one step.
+        by_hash = np.sort(hashes.astype(np.uint64) << 32 | entries.astype(np.uint64))
+        self._out.add("term hashes", (by_hash >> 32).astype("<u4"))
+        self._out.add("term entries", by_hash.astype("<u4"))
         # Stems have no positions, so a passage is found through the exact terms that have the stem.
         for name, stemmed, words in zip(
             ("stems", "terms"), (True, False), self._stemmed["body"].forms, strict=True
         ):
             first, listed = self._listed["body", stemmed]
             self._out.add(f"form {name}", entries.take(first + listed.searchsorted(words)).astype("<u4"))
-        return buckets
 
     def _write_lengths(self, field: str, documents: int) -> Array:
         postings = self._exact[field]

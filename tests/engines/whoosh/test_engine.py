@@ -41,6 +41,7 @@ def segment_files(directory):
 
 def test_a_large_build_is_shared_among_the_workers_in_bounded_segments(shelf, root, monkeypatch):
     monkeypatch.setattr(merging, "HEAVIEST", 300_000)
+    monkeypatch.setattr(merging, "LIGHT", 1000)
     done = []
     build = shelf.plan(pages(range(300), "many words " * 300), progress=done.append)
     shelf.engine.stage(build)
