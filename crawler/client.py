@@ -25,7 +25,8 @@ Destination = Callable[[Reply], Path | None]  # given the headers: the file for 
 
 SLOWEST_BYTES_A_SECOND = 100 * 2**10
 BUFFER_BYTES = 2**20
-UNWANTED_BYTES = 2**16  # reading an unwanted body this small is cheaper than a new connection
+COMPLAINT_BYTES = 2**14
+AS_SENT = {"Accept-Encoding": "gzip"}  # whoever asks with this header unpacks the body itself
 ACCEPT = "text/html,application/xhtml+xml,*/*;q=0.8"
 
 
@@ -92,6 +93,7 @@ class Client:
                     headers={**credentials, **headers} if credentials else headers,
                     data=form,
                     allow_redirects=False,
+                    auto_decompress=not AS_SENT.items() <= headers.items(),
                     proxy=self._proxy(origin),
                 ) as response,
             ):
@@ -101,8 +103,8 @@ class Client:
                 reply.path = into(reply) if wanted and into else None
                 if wanted and (reply.path or not into):
                     await self._receive(response, reply, limit, deadline)
-                elif response.content.is_eof() and response.content.total_bytes < UNWANTED_BYTES:
-                    await response.read()
+                elif 400 <= reply.status < 500 and not into:
+                    reply.complaint = await response.content.read(COMPLAINT_BYTES)
                 return reply
         except TimeoutError as error:
             message = f"it did not answer in full within {self._settings.timeout:g} s (the timeout setting)"

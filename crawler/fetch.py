@@ -102,7 +102,7 @@ class Fetcher:
         into: Destination | None = None,
         form: Mapping[str, str] | None = None,
     ) -> Reply:
-        """One resolved address, retried while its failure may pass. Raises for those, and returns other statuses."""
+        """One resolved address. A failure that may pass is retried, then raised; other statuses are returned."""
         if len(url) > (longest := self._settings.max_url_length):
             raise FetchFailed("url", f"its address is longer than {longest:,} characters (max_url_length)", None, 0)
         host, attempts = self.host(url), 0

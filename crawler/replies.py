@@ -33,6 +33,7 @@ class Reply:
     name: str = ""  # the file name that the server suggests
     robots: tuple[str, ...] = ()  # each X-Robots-Tag header
     body: bytes = b""
+    complaint: bytes = b""  # the start of a 4xx reply's body
     path: Path | None = None  # where the body is, if it was asked for in a file
     size: int = 0
     digest: str = ""  # of a body in a file

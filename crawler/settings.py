@@ -102,6 +102,9 @@ class CrawlSettings(FetchSettings):
         check_addresses("base_url", [] if self.base_url.startswith("/") else [self.base_url])
         check_patterns("render", self.render_patterns())
 
+    def runs_directory(self, crawls_dir: Path, source: str) -> Path:
+        return self.destination or crawls_dir / source
+
     def render_patterns(self) -> tuple[str, ...]:
         """Regular expressions, of which a rendered page's URL holds at least one."""
         if isinstance(self.render, bool):

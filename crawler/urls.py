@@ -22,13 +22,28 @@ _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _USERINFO = re.compile(r"(?<=://)[^/?#\s]*@")
 
 
+class Renaming(msgspec.Struct, frozen=True):
+    """Pages that are crawled under one prefix and published under another, which may be empty."""
+
+    crawled: str = ""
+    public: str = ""
+
+    def shown(self, url: str) -> str:
+        return self.public + url[len(self.crawled) :] if self.crawled and url.startswith(self.crawled) else url
+
+    def fetched(self, shown: str) -> str:
+        """The reverse of `shown`."""
+        if not self.crawled or shown.startswith(self.crawled) or not shown.startswith(self.public):
+            return shown
+        return self.crawled + shown[len(self.public) :] if self.public or not is_absolute(shown) else shown
+
+
 class Spelling(msgspec.Struct, frozen=True):
     """A site's own rules for its addresses."""
 
     drop: tuple[str, ...] = ()  # names of query parameters, in which `*` stands for anything
     keep: tuple[str, ...] = ()
-    public: str = ""  # a staging host's links to this prefix stand for its own pages under `crawled`
-    crawled: str = ""
+    names: Renaming = Renaming()  # a staging host's links to its public address stand for its own pages
 
     def clean(self, url: str) -> str:
         """The spelling of a resolved address that identifies it."""
@@ -37,8 +52,8 @@ class Spelling(msgspec.Struct, frozen=True):
         address, _, query = url.partition("?")
         if ";" in address or "(" in address:
             address = _SESSION_IN_PATH.sub("", address)
-        if self.public and address.startswith(self.public) and not address.startswith(self.crawled):
-            address = self.crawled + address[len(self.public) :]
+        if self.names.public:
+            address = self.names.fetched(address)
         if not query:
             return address
         # The sort is by name alone, since the order of a repeated parameter's values can matter.
@@ -71,10 +86,14 @@ def resolve(link: str, base: str = "") -> str:
         url = join_url(base or link, link)
     except ValueError:
         return ""
-    if not url.startswith(("http://", "https://")):
+    if not is_absolute(url):
         return ""
     url = url.partition("#")[0]
     return _USERINFO.sub("", url, 1) if "@" in origin_of(url) else url
+
+
+def is_absolute(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
 
 
 def origin_of(url: str) -> str:
@@ -89,12 +108,16 @@ def host_of(url: str) -> str:
 def path_of(url: str) -> str:
     """Without the query. It also takes an address that starts at its path."""
     address = url.partition("?")[0]
-    return address[address.find("/", 8) :] if address.startswith(("http://", "https://")) else address
+    return address[address.find("/", 8) :] if is_absolute(address) else address
 
 
 def directory_of(url: str) -> str:
     address = url.partition("?")[0]
     return address[: address.rfind("/") + 1]
+
+
+def as_directory(base_url: str) -> str:
+    return (resolve(base_url) or base_url).rstrip("/") + "/"
 
 
 def name_of(url: str) -> str:

@@ -1,0 +1,196 @@
+"""Crawls a site into a run directory: a new one, or one that was interrupted."""
+
+import asyncio
+import hashlib
+import os
+import shutil
+import sqlite3
+import threading
+import time
+from contextlib import ExitStack
+from dataclasses import fields
+from pathlib import Path
+
+from crawler import signals
+from crawler.config import describe
+from crawler.content import Companion, Content
+from crawler.crawler import Crawler, Progress
+from crawler.errors import SitedexError, UsageError
+from crawler.pool import SITEMAP_ROLES, SITEMAP_VERDICTS, Pool
+from crawler.previous import Previous
+from crawler.report import CrawlReport, Tally
+from crawler.run import PAGES, POOL, About, Run, new_run, prune_runs, runs_of
+from crawler.scope import Scope
+from crawler.settings import CrawlSettings
+from crawler.workers import Workers
+
+__all__ = ["Companion", "CrawlReport", "crawl"]
+
+RESUMABLE_SECONDS = 36 * 3600  # long enough for the next night's crawl; after that its pages are too stale
+_SHAPES_READING = (
+    "obey_noindex",
+    "skip_download",
+    "render",
+    "files",
+    "max_links",
+    "max_page_size",
+    "max_file_size",
+)
+
+
+def crawl(
+    settings: CrawlSettings,
+    source: str,
+    crawls_dir: Path,
+    workers: Workers,
+    *,
+    aborted: threading.Event | None = None,
+    progress: Progress | None = None,
+    only: tuple[str, ...] = (),
+    fresh: bool = False,
+    companion: Companion | None = None,
+    prune: bool = True,
+) -> CrawlReport:
+    """Runs its own event loop. `only` takes prefixes of the manifest's URLs; `fresh` trusts no validator."""
+    if not settings.start:
+        raise UsageError(f'the source "{source}" has no start URL to crawl')
+    began, destination = time.monotonic(), settings.runs_directory(crawls_dir, source)
+    about = _about(settings, source, Scope(settings), only, fresh)
+    try:
+        with ExitStack() as stack:
+            run, last, resumed = _find_runs(destination, about, stack)
+            previous = Previous(last, run, settings.keep_failing)
+            stack.callback(previous.close)
+            scope = Scope(settings, run.about.moves or (previous.about.moves if previous.about else {}))
+            pool, stored = _open_pool(run, last, previous, resumed, stack)
+            content = Content(settings, scope, run, previous, workers, companion)
+            stop, show = aborted or threading.Event(), progress or (lambda done, total: None)
+            crawler = Crawler(settings, scope, run, pool, previous, content, stop, show)
+            crawler.frontier.stored = stored
+            failure = asyncio.run(crawler.crawl())
+            show(crawler.frontier.stored, crawler.frontier.stored)
+            tally = _finish(run, pool, previous, failure, content.warnings)
+    except (OSError, sqlite3.Error) as error:
+        raise SitedexError(f"the crawl cannot be written to {destination}: {error}") from error
+    if prune:
+        prune_runs(destination, source, settings.keep_runs)
+    return CrawlReport(
+        run=run.path,
+        pages=tally.counts["pages"],
+        downloaded=tally.counts["fetched pages"],
+        unchanged=tally.counts["unchanged pages"],
+        errors=tally.counts["errors"],
+        warnings=run.about.warnings,
+        seconds=time.monotonic() - began,
+        failure=failure,
+        resumed=resumed,
+    )
+
+
+def _about(settings: CrawlSettings, source: str, scope: Scope, only: tuple[str, ...], fresh: bool) -> About:
+    described = describe(settings)
+    filters = settings.filters.read_bytes() if settings.filters else b""
+    starts_stored = [scope.exclusion(start) for start in scope.starts]
+    reading = signals.VERSION, scope.spelling, starts_stored, [described[name] for name in _SHAPES_READING]
+    everything = reading, filters, [described.get(field.name) for field in fields(CrawlSettings)]
+    names = scope.spelling.names
+    return About(
+        source=source,
+        start=scope.starts,
+        started=time.time(),
+        only=tuple(scope.spelling.of(names.fetched(prefix), scope.starts[0]) or prefix for prefix in only),
+        fresh=fresh,
+        reading=_fingerprint(reading),
+        settings=_fingerprint(everything),
+        names=names,
+    )
+
+
+def _fingerprint(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+
+
+def _find_runs(destination: Path, about: About, stack: ExitStack) -> tuple[Run, Run | None, bool]:
+    """The run to write, the one to build on, and whether the first was begun earlier. Both are held."""
+    run = last = None
+    for other in runs_of(destination, about.source):
+        if other.about.start != about.start:
+            continue
+        if other.about.usable and other.hold(alone=False):
+            stack.callback(other.release)
+            last = other
+            break
+        if run is None and _can_resume(other.about, about) and other.hold(alone=True):
+            stack.callback(other.release)
+            # It may have finished between our reading about it and getting its lock.
+            run = other if other.is_current() and _reopens(other) else None
+    if run:
+        return run, last, True
+    run = new_run(destination, about)
+    stack.callback(run.release)
+    return run, last, False
+
+
+def _can_resume(begun: About, wanted: About) -> bool:
+    recent = 0 <= wanted.started - begun.started < RESUMABLE_SECONDS
+    alike = begun.settings == wanted.settings and begun.fresh >= wanted.fresh and not (begun.only or wanted.only)
+    return begun.finished is None and recent and alike
+
+
+def _reopens(run: Run) -> bool:
+    try:
+        Pool(run.path / POOL, writable=True).close()
+    except sqlite3.DatabaseError:
+        return False
+    return (run.path / PAGES).is_dir()
+
+
+def _open_pool(run: Run, last: Run | None, previous: Previous, resumed: bool, stack: ExitStack) -> tuple[Pool, int]:
+    """The pool, and how many pages it has stored already."""
+    is_update = bool(run.about.only and last and previous.pool)
+    if last and is_update:
+        shutil.copyfile(last.path / POOL, run.path / POOL)
+    pool = Pool(run.path / POOL, writable=True)
+    stack.callback(pool.close)
+    if is_update:
+        _carry_all_but(run.about.only, pool, previous)
+    return pool, _take_stock(run, pool) if resumed else 0
+
+
+def _carry_all_but(only: tuple[str, ...], pool: Pool, previous: Previous) -> None:
+    """In a copy of the last pool, queue what lies under the prefixes, and the sitemaps that may list more there."""
+    again = []
+    for url, _, role, _, visit in pool.entries():
+        asked = visit is None or url.startswith(only) or role in SITEMAP_ROLES or visit.verdict in SITEMAP_VERDICTS
+        if asked or (visit and visit.copy and not previous.carry(visit.copy)):
+            again.append(url)
+    pool.requeue(again)
+
+
+def _take_stock(run: Run, pool: Pool) -> int:
+    """Queue again what an interrupted crawl had not finished, and drop the files that it had not recorded."""
+    pool.requeue_unfinished()
+    sizes = {f"{PAGES}/{file.name}": file.stat().st_size for file in os.scandir(run.path / PAGES)}
+    stored, damaged = 0, []
+    for entry in pool.entries("fetched", "unchanged"):
+        if (copy := entry.visit.copy if entry.visit else None) and copy.file:
+            if sizes.get(copy.file) == copy.size:
+                del sizes[copy.file]
+                stored += 1
+            else:
+                damaged.append(entry.url)
+    pool.requeue(damaged)
+    for file in sizes:
+        (run.path / file).unlink()
+    return stored
+
+
+def _finish(run: Run, pool: Pool, previous: Previous, failure: str, warnings: list[str]) -> Tally:
+    pool.commit()
+    tally = Tally(run)
+    tally.write(pool, with_manifest=not failure)
+    pool.close()
+    whole = not tally.counts["missed"] and (not run.about.only or bool(previous.about and previous.about.whole))
+    said = () if failure or run.about.only else tuple(tally.warnings())
+    run.save(finished=time.time(), failure=failure, whole=whole, warnings=(*sorted(warnings)[:5], *said))
+    return tally

@@ -1,0 +1,49 @@
+"""What a crawl runs in worker processes. Each page is parsed once, for the crawler and its companion."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from selectolax.lexbor import LexborHTMLParser
+
+from crawler.errors import SitedexError
+from crawler.markup import parse
+from crawler.signals import Manners, Signals, own_words, read_signals
+
+
+class Download(msgspec.Struct, frozen=True):
+    """A page on disk."""
+
+    url: str
+    base: str  # the address as it was asked for, against which its links resolve
+    path: str
+    encoding: str
+    digest: str
+    language: str = ""
+    robots: tuple[str, ...] = ()
+    missing: frozenset[str] = frozenset()
+
+
+Inspector = Callable[[LexborHTMLParser, Download, Signals], Any]
+
+
+def read_page(manners: Manners, inspect: Inspector | None, page: Download) -> tuple[Signals, Any]:
+    tree = parse(Path(page.path).read_bytes(), page.encoding)
+    signals = read_signals(tree, page.base, manners, page.robots, page.missing)
+    return signals, inspect(tree, page, signals) if inspect and not signals.verdict else None
+
+
+def words_of(path: str, encoding: str, url: str) -> frozenset[str]:
+    return own_words(parse(Path(path).read_bytes(), encoding), url)
+
+
+def run_batch(function: Callable[[Any], Any], items: list[Any]) -> list[tuple[bool, Any]]:
+    """For each item: whether it succeeded, and its result or what went wrong."""
+    results: list[tuple[bool, Any]] = []
+    for item in items:
+        try:
+            results.append((True, function(item)))
+        except Exception as error:
+            results.append((False, str(error) if isinstance(error, SitedexError) else repr(error)))
+    return results

@@ -1,0 +1,1 @@
+"""Pages and files: from a crawl, from an imported run, or from a directory."""

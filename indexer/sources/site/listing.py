@@ -1,0 +1,62 @@
+"""What there is to read, wherever it comes from."""
+
+import hashlib
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from crawler.settings import CrawlSettings
+from crawler.urls import Renaming
+from indexer.sources.site.records import Item
+from indexer.sources.site.state import Age
+
+NOWHERE = "http://site.invalid/"  # the base for the links of pages that have no full address
+
+
+class Absence(NamedTuple):
+    """An address that has nothing to read."""
+
+    # failed and missed keep its record; skipped was read and is no hit; expired has failed for too long
+    kind: Literal["failed", "missed", "gone", "skipped", "expired"]
+    message: str
+    target: str = ""
+    where: str = ""
+
+
+@dataclass
+class Listing:
+    names: Renaming
+    age: Age
+    only: tuple[str, ...] = ()  # prefixes of the ids to bring up to date; none means all
+    items: dict[str, Item] = field(default_factory=dict)
+    absences: dict[str, Absence] = field(default_factory=dict)
+    bad_rows: list[Absence] = field(default_factory=list)  # which name no address, or one that was named before
+    homes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    whole: bool = True  # what it does not name is gone
+    follows_links: bool = False  # a page that failed without a copy hides those behind it
+    loose: set[str] = field(default_factory=set)  # files that count only if a page links to them
+
+    def include(self, other: "Listing") -> None:
+        self.items |= other.items
+        self.absences = {id: why for id, why in (self.absences | other.absences).items() if id not in self.items}
+        self.homes += other.homes
+        self.notes += other.notes
+        self.whole &= other.whole
+
+
+def measured(item: Item, settings: CrawlSettings) -> Item | Absence:
+    """The item with its size and digest, unless its file cannot be read or is past its limit."""
+    limit = "max_page_size" if item.is_page else "max_file_size"
+    try:
+        with open(item.path, "rb") as file:
+            size = file.seek(0, 2)
+            if size > getattr(settings, limit):
+                return Absence(
+                    "failed", f"it is larger than {getattr(settings, limit):,} bytes (the {limit} setting)"
+                )
+            file.seek(0)
+            return replace(item, size=size, digest=hashlib.file_digest(file, "sha256").hexdigest()[:32])
+    except OSError as error:
+        return Absence("failed", f"its file {item.path} cannot be read: {error.strerror}")

@@ -1,0 +1,138 @@
+"""Brings the facts about a site's pages up to date, parsing only what has changed."""
+
+import asyncio
+import time
+from collections.abc import Iterator, Mapping
+
+from msgspec.structs import replace
+
+from crawler.batches import Batches
+from indexer.model.errors import Aborted, WorkerFailed
+from indexer.settings.site import SiteSettings
+from indexer.sources.protocol import Reading
+from indexer.sources.site.duplicates import REASONS
+from indexer.sources.site.labels import best_labels
+from indexer.sources.site.listing import Absence, Listing, measured
+from indexer.sources.site.records import Item, Made, Recipe
+from indexer.sources.site.spool import Spool
+from indexer.sources.site.state import Fault, State
+
+UNDER_WAY = 96
+FILE_WEIGHT = 2**30  # so that each file is a batch of its own, with the whole timeout
+UNLINKED = "no page links to it, and text or Markdown beside built pages is usually their source"
+
+
+class Survey:
+    """After `update`, each id in `scope` is in the listing's items with a fact, in its absences, or gone."""
+
+    def __init__(
+        self, listing: Listing, old: State, recipe: Recipe, spool: Spool, settings: SiteSettings, reading: Reading
+    ) -> None:
+        self.listing = listing
+        self.old = old
+        self.facts = dict(old.facts)
+        self.faults = dict(old.faults)
+        self._recipe = recipe
+        self._spool = spool
+        self._settings = settings
+        self._reading = reading
+        self._labels: dict[str, str] = {}
+        self._done = 0
+        known = (*listing.items, *listing.absences, *old.facts, *old.faults)
+        self.scope = dict.fromkeys(id for id in known if not listing.only or id.startswith(listing.only))
+        for id in list(self.scope) if listing.only else ():  # a move must not end halfway
+            if (absence := listing.absences.get(id)) and absence.target in listing.items:
+                self.scope[absence.target] = None
+
+    def update(self) -> None:
+        items = [self.listing.items[id] for id in self.scope if id in self.listing.items]
+        self._examine([item for item in items if item.is_page])
+        self._labels = best_labels(
+            fact for id, fact in self.facts.items() if id in self.listing.items or id not in self.scope
+        )
+        for id in self.listing.loose - self._labels.keys():
+            del self.listing.items[id]
+            self.listing.absences[id] = Absence("gone", UNLINKED)
+        self._examine([item for item in items if not item.is_page and item.id in self.listing.items])
+
+    def forget_the_gone(self, complete: bool) -> None:
+        for id in self.scope:
+            absence = self.listing.absences.get(id)
+            if id not in self.listing.items and (absence.kind not in ("failed", "missed") if absence else complete):
+                self.facts.pop(id, None)
+                if not (absence and absence.kind == "expired"):
+                    self.faults.pop(id, None)
+
+    def fetch_records(self, ids: list[str], live: Mapping[str, str]) -> None:
+        """Make the records that are wanted although their pages have not changed, as when a duplicate takes over."""
+        lacking = [
+            self.listing.items[id]
+            for id in ids
+            if id in self.listing.items
+            and live.get(id) != self.facts[id].fingerprint
+            and not self._spool.made(id, self.facts[id].fingerprint)
+        ]
+        self._examine(lacking, again=True)
+
+    def _examine(self, items: list[Item], *, again: bool = False) -> None:
+        if items:
+            asyncio.run(self._make_all(self._changed(items, again or self._reading.baseline)))
+
+    def _changed(self, items: list[Item], distrust: bool) -> Iterator[Item]:
+        """Settles the items that need no parsing, and yields the rest."""
+        for listed in items:
+            if self._reading.aborted.is_set():
+                raise Aborted("the reading was aborted")
+            item = listed if listed.digest else measured(listed, self._settings)
+            if isinstance(item, Absence):
+                self._fail(listed.id, "", item.message)
+                continue
+            if not item.is_page:
+                item = replace(item, label=self._labels.get(item.id, ""))
+            fingerprint = self._recipe.fingerprint(item)
+            fact, fault = self.facts.get(item.id), self.faults.get(item.id)
+            if made := self._spool.made(item.id, fingerprint):
+                self._settle(made)
+            elif not distrust and fact and fact.fingerprint == fingerprint:
+                self.faults.pop(item.id, None)
+            elif not distrust and fault and fault.fingerprint == fingerprint:
+                self._fail(item.id, fingerprint, fault.message)
+            else:
+                yield item
+
+    async def _make_all(self, items: Iterator[Item]) -> None:
+        pages = Batches(self._reading.workers, self._recipe.make, self._settings.parse_timeout)
+        files = Batches(self._reading.workers, self._recipe.make, self._settings.extract.timeout)
+
+        async def make_each() -> None:
+            for item in items:
+                try:
+                    made = await (pages.run(item, item.size) if item.is_page else files.run(item, FILE_WEIGHT))
+                except WorkerFailed as error:
+                    self._fail(item.id, "", f"it could not be read: {error}")
+                else:
+                    self._spool.put(made)
+                    self._settle(made)
+                if not self.listing.follows_links or self._reading.run:  # else the crawl has counted it
+                    self._done += 1
+                    self._reading.progress(self._done, len(self.listing.items))
+
+        await asyncio.gather(*(make_each() for _ in range(UNDER_WAY)))
+
+    def _settle(self, made: Made) -> None:
+        last = self.old.facts.get(made.id)
+        is_walled = made.fact.verdict == "challenge" or (made.fact.verdict == "login" and last and not last.verdict)
+        if made.fault or is_walled:
+            self._fail(made.id, made.fact.fingerprint, made.fault or REASONS[made.fact.verdict])
+        else:
+            self.facts[made.id] = made.fact
+            self.faults.pop(made.id, None)
+
+    def _fail(self, id: str, fingerprint: str, message: str) -> None:
+        now = time.time()
+        since = self.faults[id].since if id in self.faults else now
+        self.faults[id] = Fault(fingerprint, message, since)
+        del self.listing.items[id]
+        self.listing.absences[id] = Absence(
+            "expired" if now - since >= self._settings.keep_failing else "failed", message
+        )
