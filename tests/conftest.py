@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -18,3 +20,19 @@ def workers():
 @pytest.fixture(autouse=True)
 def _no_token_from_the_shell(monkeypatch):
     monkeypatch.delenv("SITEDEX_TOKEN", raising=False)
+
+
+@pytest.fixture
+def workshop(tmp_path, workers):
+    from tests.workshop import Workshop
+
+    with closing(Workshop(tmp_path, workers)) as made:
+        yield made
+
+
+@pytest.fixture
+def small_site():
+    from tests.workshop import Site
+
+    with Site() as made:
+        yield made

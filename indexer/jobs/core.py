@@ -8,9 +8,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Self
 
+import msgspec
+
 from crawler.workers import Workers
 from indexer.engines.choice import engine_for
-from indexer.jobs import holds, inquiry, requests, uploads
+from indexer.jobs import holds, inquiry, requests, targets, uploads
 from indexer.jobs.home import Home
 from indexer.jobs.intake import Work
 from indexer.jobs.publication import edition_of
@@ -18,7 +20,7 @@ from indexer.jobs.queue import Queue
 from indexer.jobs.run import JobRun, send_alert
 from indexer.jobs.scheduler import Scheduler
 from indexer.model.errors import UsageError
-from indexer.model.job import Job, JobRequest, Loss
+from indexer.model.job import Job, JobRequest, Loss, Target
 from indexer.model.reading import Problem
 from indexer.model.record import Record, unpack
 from indexer.model.schema import Edition
@@ -36,6 +38,20 @@ class Core:
         self.name = name
         self.home = Home(config, name)
         self.queue = Queue(self.home)
+
+    def request_for(
+        self, words: Sequence[str], request: JobRequest, *, name: str | None = None, base_url: str | None = None
+    ) -> JobRequest:
+        """The request, for what someone typed: sources' names, URLs, directories and files."""
+        known = {**self.home.config.sources, **self.home.sources()}
+        remembered = {source: entry.remembered for source, entry in self.home.entries().items()}
+        chosen: dict[str, Target | None] = {}
+        for word in words:
+            source, target = targets.resolve(word, known, remembered, name=name, base_url=base_url)
+            if chosen.setdefault(source, target) != target:
+                raise UsageError(f'two targets would be named "{source}"; index them one at a time, with --name')
+        given = {source: target for source, target in chosen.items() if target}
+        return msgspec.structs.replace(request, sources=tuple(chosen), targets=given)
 
     def submit(self, request: JobRequest, trigger: str, *, reserve: bool = False) -> Job:
         """Queue a job, or join an equal one that is waiting. A bad request raises UsageError."""

@@ -4,7 +4,7 @@ import dataclasses
 from importlib import import_module
 from pathlib import Path
 
-from indexer.model.job import Target
+from indexer.model.job import JobRequest, Target
 from indexer.model.reading import LiveRecords
 from indexer.settings.config import Config, load_source
 from indexer.settings.source import SourceSettings
@@ -36,6 +36,13 @@ class Home:
         entries = self.entries()
         names = {*self.config.sources_of(self.name), *entries}
         return {name: self.source_settings(name, entries.get(name), None) for name in sorted(names)}
+
+    def settings_for(self, request: JobRequest) -> dict[str, SourceSettings]:
+        entries = self.entries()
+        return {
+            name: self.source_settings(name, entries.get(name), request.targets.get(name))
+            for name in request.sources
+        }
 
     def source_settings(self, name: str, entry: SourceEntry | None, target: Target | None) -> SourceSettings:
         """The configuration's settings, with the place that a target gives or that the core remembers."""

@@ -39,9 +39,16 @@ class Config:
         names.update(path.parent.name for path in self.var.glob("cores/*/store.db"))
         return sorted(names or [DEFAULT_CORE], key=lambda name: (name != DEFAULT_CORE, name))
 
-    def find_core(self, name: str | None, *, create: bool = False) -> str:
-        """The core that a name or an alias stands for. With no name: `main`, or else the first core."""
+    def find_core(self, name: str | None, *, language: str = "", create: bool = False) -> str:
+        """The core that a name or an alias stands for. With no name: `main`, or else the first core.
+
+        Where a catalog has a core for each language, their base name stands for that of `language`.
+        """
         known = self.core_names()
+        base = name or DEFAULT_CORE
+        for source in self.sources.values():
+            if base in source.core and base not in known:
+                return source.core_for(base, language)
         if name is None:
             return known[0]
         for core, settings in self.cores.items():

@@ -37,6 +37,10 @@ class SourceSettings:
         """The schedule that it has when `schedule` is not set."""
         return ""
 
+    def core_for(self, base: str, language: str = "") -> str:
+        """The core that answers a request to `base`, one of `core`, in a language or in none."""
+        return base
+
     def target_cores(self) -> dict[str, str]:
         """The cores that it feeds, each with the one language that it gets, or ""."""
         return dict.fromkeys(self.core, "")

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SITES ?= .tools/sites
+
+.PHONY: demo test test-slow lint docs bench solr solr-stop
+
+demo: .venv/product
+	$(BIN)/sitedex demo
+
+test: .venv/dev
+	$(BIN)/pytest -q -n auto -m "not slow and not solr"
+
+# What `test` leaves out: long runs and SolrCloud.
+test-slow: .venv/dev
+	$(BIN)/pytest -q -m "slow or solr"
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/dev
+	$(BIN)/python -m scripts.reference
+
+bench: .venv/bench
+	$(BIN)/python -m benchmarks --sites $(SITES)
+
+solr:
+	scripts/solr start
+
+solr-stop:
+	scripts/solr stop
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/product: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/dev .venv/bench: .venv/%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e '.[$*]'
+	touch $@

@@ -1,0 +1,77 @@
+"""The `sitedex` command: its global options, its commands by name, and errors as one line."""
+
+import os
+import sqlite3
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from indexer.cli.context import FAILED, USAGE, Invocation, complain
+from indexer.model.errors import SitedexError, UsageError
+
+# Each command's module. It is imported only when used, which keeps `sitedex search` quick.
+COMMANDS = {
+    "index": "indexing",
+    "crawl": "crawling",
+    "import": "indexing",
+    "search": "searching",
+    "serve": "serving",
+    "status": "inspecting",
+    "why": "inspecting",
+    "export": "inspecting",
+    "evaluate": "searching",
+    "rollback": "deciding",
+    "publish": "deciding",
+    "discard": "deciding",
+    "abort": "deciding",
+    "remove": "deciding",
+    "promote": "deciding",
+    "rebuild": "deciding",
+    "pause": "deciding",
+    "resume": "deciding",
+    "init": "configuring",
+    "check": "configuring",
+    "demo": "demo",
+}
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        members = vars(import_module(f"indexer.cli.{COMMANDS[cmd_name]}")).values()
+        return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # as with `sitedex export | head`
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except (SitedexError, OSError, sqlite3.OperationalError) as error:
+            complain(str(error))
+            ctx.exit(USAGE if isinstance(error, UsageError) else FAILED)
+
+
+@click.group("sitedex", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--config", type=click.Path(path_type=Path), metavar="FILE", help="Default: conf/sitedex.toml, if present."
+)
+@click.option(
+    "--var", type=click.Path(path_type=Path), default="var", metavar="DIR", help="The data directory. Default: var."
+)
+@click.version_option(package_name="sitedex")
+@click.pass_context
+def sitedex(context: click.Context, config: Path | None, var: Path) -> None:
+    """One search over a site's pages, files, products and CMS content."""
+    context.obj = Invocation(config, var)
+
+
+def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each processor
+    sitedex()

@@ -1,0 +1,20 @@
+"""`serve`."""
+
+import logging
+
+import click
+
+from indexer.cli.context import Invocation, say
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", help="Default: 127.0.0.1. Any but loopback needs a token.")
+@click.option("--port", default=3737, type=click.IntRange(0, 65535), help="Default: 3737.")
+@click.option("--search-only", is_flag=True, help="Answer from Solr, with no store and no jobs.")
+@click.pass_obj
+def serve(invocation: Invocation, host: str, port: int, search_only: bool) -> None:
+    """Serve the API and the pages, and run scheduled jobs."""
+    from indexer.web import server
+
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    server.serve(invocation.config, host, port, search_only=search_only, ready=lambda url: say(f"Serving on {url}"))
