@@ -173,9 +173,15 @@ class Solr:
             for v in record.variants
         ]
         return {
-            "id": record.id, "type_s": "product", "title_txt_en": record.title, "body_txt_en": record.body,
-            "brand_s": brand, "category_s": category.split(" > ")[0], "more_txt_en": f"{brand} {category}",
-            "lowest_d": skus[0]["price_d"], "_childDocuments_": skus,
+            "id": record.id,
+            "type_s": "product",
+            "title_txt_en": record.title,
+            "body_txt_en": record.body,
+            "brand_s": brand,
+            "category_s": category.split(" > ")[0],
+            "more_txt_en": f"{brand} {category}",
+            "lowest_d": skus[0]["price_d"],
+            "_childDocuments_": skus,
         }
 
     def search(self, request: SearchRequest) -> Any:

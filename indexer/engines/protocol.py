@@ -41,8 +41,11 @@ class Index(Protocol):
     def frequencies(self, terms: Collection[Term]) -> list[int]:
         """For each term, about how many records hold it; 0 only if none does."""
 
-    def words(self, field: str, prefix: str = "") -> Mapping[str, int]:
-        """A text field's exact terms that start with `prefix`, with about how many records hold each."""
+    def words(self, field: str, prefix: str = "", limit: int | None = None) -> Mapping[str, int]:
+        """A text field's exact terms that start with `prefix`, with about how many records hold each.
+
+        With a limit, only about that many: the first in alphabetical order.
+        """
 
 
 class Engine(Protocol):

@@ -332,6 +332,7 @@ def test_the_vocabulary_says_how_many_records_hold_a_word(shop):
         "running": 1,
     }
     assert dict(shop.words("brand")) == {"acme": 3, "bolt": 1}
+    assert sorted(shop.words("title", "r", limit=2)) == ["rain", "refunds"]
     assert not shop.words("body", "zz")
 
 

@@ -43,8 +43,8 @@ class WhooshIndex:
     def frequencies(self, terms: Collection[Term]) -> list[int]:
         return self._postings.frequencies([(term.field, term.stemmed, term.text) for term in terms])
 
-    def words(self, field: str, prefix: str = "") -> Mapping[str, int]:
-        return self._postings.words(field, prefix)
+    def words(self, field: str, prefix: str = "", limit: int | None = None) -> Mapping[str, int]:
+        return self._postings.words(field, prefix, limit)
 
     def search(self, query: Query) -> Matches:
         evaluator = Evaluator(self._generation, self._postings, query.k1, query.b)

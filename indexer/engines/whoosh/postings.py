@@ -81,8 +81,8 @@ class Postings:
             counts.append(sum(self._count_live(*place) for place in places) if places else 0)
         return counts
 
-    def words(self, field: str, prefix: str) -> Vocabulary:
-        return self._cached(("words", field, prefix), self._words, field, prefix)
+    def words(self, field: str, prefix: str, limit: int | None) -> Vocabulary:
+        return self._cached(("words", field, prefix, limit), self._words, field, prefix, limit)
 
     def _key(self, field: str, stemmed: bool, text: str) -> bytes:
         """Empty for a field that is not text."""
@@ -122,13 +122,17 @@ class Postings:
         documents = segment.block(extent)[0].cumsum(dtype=np.int64)
         return int(np.count_nonzero(self._generation.live[base:].take(documents)))
 
-    def _words(self, field: str, prefix: str) -> Vocabulary:
+    def _words(self, field: str, prefix: str, limit: int | None) -> Vocabulary:
         words: Counter[str] = Counter()
         if key := self._key(field, False, prefix):
+            end = key + b"\xff"
             for segment, base in self._generation.placed():
-                terms, infos = segment.terms(key)
+                terms, infos = segment.terms(key, end, limit)
                 counts = self._about_live(segment, base, infos) if segment.info.deleted else infos["documents"]
                 words.update({term: count for term, count in zip(terms, counts.tolist(), strict=True) if count})
+                if limit and len(words) >= limit:
+                    words = Counter(dict(sorted(words.items())[:limit]))
+                    end = self._key(field, False, max(words)) + b"\0"
         return Vocabulary(words)
 
     def _about_live(self, segment: Segment, base: int, infos: Array) -> Array:

@@ -156,13 +156,13 @@ class Segment:
         start, end = self.array("form stems").searchsorted(np.array([stem.entry, stem.entry + 1], "<u4"))
         return [self._extent(term, self.key(term)) for term in self.array("form terms")[start:end].tolist()]
 
-    def terms(self, prefix: bytes) -> tuple[list[str], Array]:
-        """The terms whose keys start with `prefix`, in order, and the TERM_INFO of each."""
+    def terms(self, start: bytes, end: bytes, limit: int | None) -> tuple[list[str], Array]:
+        """The first terms whose keys are in this range, and the TERM_INFO of each."""
         table, count = self.array("terms"), len(self.array("term hashes"))
         entries = np.frombuffer(table, ">u4", count, len(table) - 4 * (count + 1))
-        low, high = (
-            bisect_left(entries, edge, key=lambda e: self.key(int(e))) for edge in (prefix, prefix + b"\xff")
-        )
+        low = bisect_left(entries, start, key=lambda entry: self.key(int(entry)))
+        most = count if limit is None else min(count, low + limit)
+        high = bisect_left(entries, end, low, most, key=lambda entry: self.key(int(entry)))
         if low == high:
             return [], np.zeros(0, layout.TERM_INFO)
         starts = entries[low:high].astype(np.int64)

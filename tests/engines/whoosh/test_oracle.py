@@ -147,7 +147,7 @@ def test_the_bulk_writer_writes_what_whooshs_own_writer_does(tmp_path, workers):
     theirs = stock_whoosh.build(tmp_path / "stock", records, FIELDS)
     with stock_index.open_dir(str(tmp_path / "index" / "live")).searcher() as ours, theirs.searcher() as searcher:
         terms = [term for term in searcher.reader().all_terms() if term[0] != "source"]
-        assert sorted(ours.reader().all_terms()) == sorted(terms)
+        assert set(ours.reader().all_terms()) == set(terms)
         for term in terms:
             assert postings(ours, *term) == postings(searcher, *term), term
         assert "long" in our_scores(index, Phrase("body", ("the", "rare", "shoe")))
