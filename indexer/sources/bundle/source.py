@@ -94,8 +94,7 @@ class BundleSource(Source):
         )
 
     def identify(self, target: str) -> str:
-        found = self._matches(target)
-        return found[0] if len(found) == 1 else target
+        return next(iter(self._matches(target)), target)
 
     def explain(self, target: str) -> list[str]:
         sentences = []

@@ -65,7 +65,7 @@ def test_queries_give_the_body_and_the_address_with_placeholders_bound(town):
 @pytest.mark.parametrize("media_type", ["text/xml", "text/html"])
 def test_an_xml_reply_overrides_the_database(lite_town, media_type):
     _, _, xml = document(
-        '<doc_title>Travel papers</doc_title>'
+        "<doc_title>Travel papers</doc_title>"
         '<doc_body type="html">&lt;p&gt;One&lt;/p&gt;two &amp;amp; three</doc_body>'
         "<extra_district><value>Harbour</value><value>Old town</value></extra_district><doc_authors/>"
         "<extra_fee>free</extra_fee><doc_url>/papers</doc_url><system_location>X:1</system_location>"
