@@ -28,6 +28,14 @@ class Attempt(NamedTuple):
     relaxed: bool = False
 
 
+class _Parts(NamedTuple):
+    words: list[Compound]  # they may be relaxed; the rest may not
+    required: list[Node]
+    without: list[Node]
+    filters: list[Filter]
+    marks: dict[str, float]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Meaning:
     attempts: tuple[Attempt, ...]
@@ -76,47 +84,58 @@ class Interpreter:
         self, clauses: Sequence[Clause], ranking: Ranking, slight: frozenset[str], prefix: bool
     ) -> tuple[Meaning, set[str]]:
         """Also the words that nothing holds, completes or stands in for."""
-        words: list[Compound] = []
-        required: list[Node] = []
-        without: list[Node] = []
-        filters: list[Filter] = []
-        marks: dict[str, float] = {}
+        parts = self._sorted(clauses, ranking)
+        text = " ".join(clause.text for clause in clauses if not (clause.field or clause.excluded))
+        sentence = self.settings.relax and len(parts.words) >= self.settings.long_query
+        ranking = ranking.for_sentence() if sentence else ranking
+        # Words with only punctuation between them count as one for the query's limit.
+        words = pieces(parts.words, sentence)[: 2 * self.settings.max_query_words]
+        slots = fill_slots(words, ranking, self.thesaurus.expand(words), slight, prefix) if words else []
+        if slots:
+            loose = self._attempts(slots, words, text, ranking, sentence)
+            attempts = [
+                Attempt(all_of([match, *parts.required], parts.without), relaxed) for match, relaxed in loose
+            ]
+        else:
+            attempts = [Attempt(self._wordless(parts, text, ranking))]
+        meaning = Meaning(
+            attempts=tuple(attempts),
+            filters=combine(parts.filters, self.visible),
+            marks=parts.marks | {term: slot.idf for slot in slots if not slot.optional for term in slot.marks},
+            words=text,
+        )
+        return meaning, {
+            p for word, slot in zip(words, slots, strict=True) if slot.node is NOTHING for p in word.parts
+        }
+
+    def _sorted(self, clauses: Sequence[Clause], ranking: Ranking) -> _Parts:
+        parts = _Parts([], [], [], [], {})
         self.lexicon.load(term for c in clauses if not c.plain for w in compounds(c.text) for term in terms_of(w))
         for clause in clauses:
             written = compounds(clause.text)
             node = None if clause.plain else self._clause(clause, written, ranking)
             if node is None:
-                words += [] if clause.excluded else written
+                parts.words.extend([] if clause.excluded else written)
             elif clause.excluded:
-                without.append(node)
+                parts.without.append(node)
             elif isinstance(node, Filter):
-                filters.append(node)
+                parts.filters.append(node)
             else:
-                required.append(node)
-                marks |= {term: ranking.idf(word) for word in written for term in terms_of(word)}
+                parts.required.append(node)
+                parts.marks.update((term, ranking.idf(word)) for word in written for term in terms_of(word))
+        return parts
 
-        text = " ".join(clause.text for clause in clauses if not (clause.field or clause.excluded))
-        sentence = self.settings.relax and len(words) >= self.settings.long_query
-        ranking = ranking.for_sentence() if sentence else ranking
-        words = pieces(words, sentence)[: 2 * self.settings.max_query_words]
-        slots = fill_slots(words, ranking, self.thesaurus.expand(words), slight, prefix) if words else []
-        marks |= {term: slot.idf for slot in slots if not slot.optional for term in slot.marks}
-        if slots:
-            attempts = self._attempts(slots, words, text, ranking, sentence)
-        elif required or without or filters or text.strip() in ("", "*", "*:*"):
-            bonus = [*ranking.named(text, sum(marks.values())), *ranking.known_as(text, sum(marks.values()))]
-            attempts = [Attempt(all_of([required.pop() if required else self._everything()], bonus=bonus))]
-        else:
-            attempts = [Attempt(NOTHING)]
-        meaning = Meaning(
-            attempts=tuple(Attempt(all_of([match, *required], without), relaxed) for match, relaxed in attempts),
-            filters=combine(filters, self.visible),
-            marks=marks,
-            words=text,
+    def _wordless(self, parts: _Parts, text: str, ranking: Ranking) -> Node:
+        """An empty query matches everything, and mere punctuation nothing."""
+        if parts.required:
+            idf = sum(parts.marks.values())
+            return all_of(parts.required, parts.without, ranking.named(text, idf) + ranking.known_as(text, idf))
+        if not (parts.without or parts.filters or text.strip() in ("", "*", "*:*")):
+            return NOTHING
+        boosts = self.visible.boosts  # they multiply a score, so with them every record needs one
+        return all_of(
+            [Filter("source", boost=1.0) if boosts.fields or boosts.sources else Everything()], parts.without
         )
-        return meaning, {
-            part for w, slot in zip(words, slots, strict=True) if slot.node is NOTHING for part in w.parts
-        }
 
     def _attempts(
         self, slots: Sequence[Slot], words: Sequence[Compound], text: str, ranking: Ranking, sentence: bool
@@ -139,11 +158,6 @@ class Interpreter:
             minimums = dict.fromkeys(min(share, len(needed)) for share in (*shares, 1))
             attempts += [attempt(AnyOf(needed, minimum), True) for minimum in minimums]
         return attempts or [attempt(NOTHING, False)]
-
-    def _everything(self) -> Node:
-        """Boosts multiply a score, so with boosts every record needs one."""
-        boosts = self.visible.boosts
-        return Filter("source", boost=1.0) if boosts.fields or boosts.sources else Everything()
 
     def _clause(self, clause: Clause, words: Sequence[Compound], ranking: Ranking) -> Node | None:
         """None if it is only words after all."""

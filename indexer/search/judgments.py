@@ -78,9 +78,16 @@ def _csv_rows(text: str, path: Path) -> Iterator[Row]:
             )
             if "".join(cells[len(header) :]).strip() or not target:
                 raise ValueError(f"a row needs a query and an id or url, in the header's {len(header)} columns")
-            yield reader.line_num, query, lang, {target: float(grade.replace(",", ".") or 1)}
+            yield reader.line_num, query, lang, {target: _grade(grade)}
     except (csv.Error, ValueError) as error:
         raise UsageError(f"{path} line {reader.line_num}: {error}") from error
+
+
+def _grade(text: str) -> float:
+    try:
+        return float(text.replace(",", ".") or 1)
+    except ValueError:
+        raise ValueError(f'the grade "{text}" is not a number') from None
 
 
 def _header(text: str, path: Path) -> tuple[list[str], str, int]:

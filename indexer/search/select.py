@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from indexer.model.errors import UsageError
-from indexer.model.query import Bucket, Facet, Filter, Match, Node, Query, Sort
+from indexer.model.query import Bucket, Everything, Facet, Match, Node, Query, Sort
 from indexer.model.record import Record, Scalar, Value, values_of
 from indexer.model.result import VISITOR, Access
 from indexer.search import lucene
@@ -44,7 +44,7 @@ class _Parameters:
             if (
                 _REFUSED.fullmatch(name)
                 and not _SUPPORTED.fullmatch(name)
-                and self.text(name) not in ("false", "off")
+                and self.text(name) not in ("", "false", "off")
             ):
                 raise UsageError(f"the parameter {name[:80]} is not supported")
         if self.text("defType", "lucene") not in ("lucene", "edismax"):
@@ -134,7 +134,7 @@ def _meaning(given: _Parameters, interpreter: Interpreter, language: str) -> Mea
     if _ONLY_WORDS.fullmatch(q) and default_field in ANY_TEXT and not given.text("q.op"):
         meaning = interpreter.meaning(q, language, mend=False)
     else:
-        meaning = Meaning(attempts=(Attempt(nodes[0] if nodes else Filter("source")),), marks=translator.marks)
+        meaning = Meaning(attempts=(Attempt(nodes[0] if nodes else Everything()),), marks=translator.marks)
     limits: list[Node] = []
     for text in given.texts("fq"):
         more, rest = split_filters(translate("fq", text))

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from indexer.model.query import Node, Term
+from indexer.search.lexicon import Lexicon
 from indexer.search.ranking import NOTHING, Ranking, any_of
 from indexer.search.synonyms import Expansion
 from indexer.text.analysis import Compound, compounds
@@ -56,7 +57,10 @@ def fill_slots(
     for start, end, _, replaces in expansions:
         if replaces:
             ways[start:end] = [[] for _ in range(start, end)]
-    for start, end, stood_for, _ in [*filter(lambda each: _occurs(each, ranking), respacings), *expansions]:
+    for start, end, stood_for, _ in [
+        *filter(lambda each: _occurs(each, words, ranking.lexicon), respacings),
+        *expansions,
+    ]:
         for wording in stood_for:
             node = ranking.wording(
                 wording, STAND_IN * _no_rarer(wording, words[start:end], ranking) / (end - start)
@@ -98,9 +102,13 @@ def _respacings(words: Sequence[Compound], slight: Container[str]) -> Iterator[E
             yield from (Expansion(start, start + 1, (split,), False) for split in splits)
 
 
-def _occurs(respacing: Expansion, ranking: Ranking) -> bool:
+def _occurs(respacing: Expansion, words: Sequence[Compound], lexicon: Lexicon) -> bool:
+    """As a word of its own: `model s` is not `models`."""
     terms = [word.joined for word in respacing.wordings[0]]
-    return ranking.lexicon.holds(terms[0]) if len(terms) == 1 else ranking.lexicon.side_by_side(*terms)
+    if len(terms) > 1:
+        return lexicon.side_by_side(*terms)
+    first = words[respacing.start].joined
+    return lexicon.holds(terms[0]) and set(lexicon.stems(terms[0])).isdisjoint(lexicon.stems(first))
 
 
 def _plain(text: str) -> Compound:

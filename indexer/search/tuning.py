@@ -141,12 +141,12 @@ def read_text(path: Path) -> str:
     from charset_normalizer import from_bytes  # slow to import, and most cores have no such file
 
     try:
-        guess = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        readings = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10)
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from error
-    if guess is None:
+    if not readings:
         raise UsageError(f"{path} is not text; save it as UTF-8")
-    return str(guess)
+    return str(min(readings, key=lambda reading: reading.encoding == "cp1252"))  # which any bytes can pass for
 
 
 def _merged(pins: Iterable[Pin]) -> tuple[Pin, ...]:

@@ -78,6 +78,7 @@ _PLAIN = str.maketrans(
     | {"’": "'", "ʼ": "'", "‐": "-", "⁄": "/"}
 )
 _PUNCTUATION = "!\"$%&'()*,-./:;<=>?@[\\]^`{|}~"
+_NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
 class _Patterns(NamedTuple):
@@ -158,8 +159,8 @@ def compounds(text: str) -> list[Compound]:
 def whole(text: str) -> str:
     """One term for a whole title, heading or code, whatever its spacing and punctuation."""
     folded = fold(text)
-    if folded.isascii():
-        return "".join(_ASCII.part.findall(folded))[: 4 * LONGEST_TERM]
+    if folded.isascii() and "+" not in folded and "#" not in folded:
+        return folded.encode().translate(None, _NOT_ALPHANUMERIC).decode()[: 4 * LONGEST_TERM]
     return "".join(part for compound in compounds(folded) for part in compound.parts)[: 4 * LONGEST_TERM]
 
 

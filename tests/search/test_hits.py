@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from indexer.search.snippets import Marker
+from tests.search.shop import page
 
 
 def test_the_snippet_is_the_best_passage_and_the_link_leads_to_it(shop):
@@ -55,3 +56,8 @@ def test_just_the_matching_words_are_marked(words, text, marked):
 def test_marking_changes_no_text_and_adds_only_marks(text):
     bare = re.sub("<mark>([^<>]+)</mark>", r"\1", Marker(["a", "ab", "東京", "e"]).mark(text, ""))
     assert bare == html.escape(" ".join(text.split()))
+
+
+def test_a_word_is_cut_in_two_only_where_the_halves_stand_together(searching):
+    search = searching([page("a", "", "json by 2j, my son")])
+    assert search("json").hits[0].snippet == "<mark>json</mark> by 2j, my son"

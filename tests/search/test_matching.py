@@ -72,6 +72,8 @@ def test_a_sku_puts_its_product_before_pages_that_mention_it(shop, q):
         ("title:jacket", "JK2"),
         ("notes:washing", "DR3"),
         ("rain:jacket", "JK2"),
+        ("shirt -s", "SH1"),
+        ("cotton --dress", "DR3"),
         ("?!", ""),
     ],
 )

@@ -82,8 +82,8 @@ def test_additions_merge_with_the_configuration_and_can_be_removed(files, tmp_pa
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_is_read_however_an_editor_saved_it(files, tmp_path, encoding):
-    (tmp_path / "synonyms.txt").write_bytes("café, coffee \r\n".encode(encoding))
-    assert files().synonyms == (Synonym(("café", "coffee")),)
+    (tmp_path / "synonyms.txt").write_bytes("£1, gbp \r\n".encode(encoding))
+    assert files().synonyms == (Synonym(("£1", "gbp")),)
 
 
 def test_a_broken_file_is_reported_and_searching_goes_on(shop, files, tmp_path):

@@ -45,11 +45,17 @@ def test_only_the_owner_finds_private_words(shop, q):
     assert shop(q, access=OWNER).total == 1
 
 
-def test_a_private_word_is_corrected_like_any_unknown_one(shop):
-    assert shop("launch").corrected is None
-    assert shop("plans").total == 0
-    assert shop("shirt quokca").corrected is None
-    assert shop("shirt quokka").relaxed
+def test_a_private_word_is_corrected_like_any_unknown_one(searching):
+    search = searching([page("a", "Lunch"), page("b", "Launch", source="staff")], private_sources=("staff",))
+    assert search("launch").corrected == "lunch"
+    assert search("launch", access=READER).corrected is None
+
+
+def test_a_private_source_leaves_no_trace_in_scores_or_relaxing(shop):
+    known, unknown = (
+        shop(f"cotton shirt {words}", explain=True) for words in ("quokka merger", "xylophone qwerty")
+    )
+    assert known.hits == unknown.hits != ()
 
 
 def test_a_private_source_needs_a_token(shop):
@@ -71,11 +77,9 @@ def test_a_private_boost_cannot_be_read_from_scores(shop):
     assert boosted("", explain=True, access=OWNER).hits[0].explanation
 
 
-PIECES = [
-    *'" “ - + : :: ( ) [ ] { } * ? ~ ^ \\ / , .. < > & ! AND OR NOT TO *:* 1e999 2024-02 9999 \ud800 \0 東京 é'.split(),
-    *"shirt jaket the widget <script> price: cost: supplier: brand: category: modified: title: id: 10 Men".split(),
-    *[" "] * 8,
-]
+SIGNS = '" “ - + : :: ( ) [ ] { } * ? ~ ^ \\ / , .. < > & ! AND OR NOT TO *:* 1e999 2024-02 9999 \ud800 \0 東京 é'
+WORDS = "shirt jaket the widget <script> price: cost: supplier: brand: category: modified: title: id: 10 Men"
+PIECES = [*SIGNS.split(), *WORDS.split(), *[" "] * 8]
 TEXT = st.lists(st.sampled_from(PIECES), max_size=8).map("".join) | st.text(max_size=20)
 FIELD = st.sampled_from(["price", "modified", "category", "in_stock", "brand", "popularity", "title", "cost", "*"])
 PARAMETER = FIELD | st.builds("{}:{}".format, FIELD, TEXT)
