@@ -14,6 +14,7 @@ from indexer.text.analysis import stemmer_of, stems
 
 _KEPT_WORDS = 20_000
 _KEPT_INITIALS = 200
+_MOST_CODES = 200  # looked at to complete one: a short prefix may start every code of a catalog
 _LEAST_IDF = 0.01
 
 
@@ -117,7 +118,8 @@ class Lexicon:
     def completions(self, prefix: str, fields: tuple[str, ...], limit: int) -> list[str]:
         """The most common words that start so, in any source. Use them only to search, never to show."""
         if not prefix.isalpha():
-            found = {word: n for field in fields for word, n in self._index.words(field, prefix).items()}
+            listed = (self._index.words(field, prefix, _MOST_CODES) for field in fields)
+            found = {word: count for words in listed for word, count in words.items()}
             return heapq.nlargest(limit, sorted(found), key=found.__getitem__)
         words, records = self.listing(prefix[0], fields)
         run = words[bisect_left(words, prefix) : bisect_left(words, prefix + "\U0010ffff")]

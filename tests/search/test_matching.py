@@ -45,6 +45,10 @@ def test_a_word_is_found_however_it_is_written(texts, q, expected):
     assert (reply.corrected, reply.relaxed) == (None, False)
 
 
+def test_a_lone_letter_is_not_taken_for_an_ending(searching):
+    assert ids(searching([page("s", "Model S"), page("all", "Our model range")])("model s")) == ["s"]
+
+
 @pytest.mark.parametrize("q", ["KX.0412-7/A-1", "kx04127a1", "KX 0412", "kx0412", "kx 0412 7 a1"])
 def test_a_sku_puts_its_product_before_pages_that_mention_it(shop, q):
     assert ids(shop(q))[0] == "KX.0412-7/A-1"
@@ -72,7 +76,7 @@ def test_a_sku_puts_its_product_before_pages_that_mention_it(shop, q):
         ("title:jacket", "JK2"),
         ("notes:washing", "DR3"),
         ("rain:jacket", "JK2"),
-        ("shirt -s", "SH1"),
+        ("widget -x", "markup"),
         ("cotton --dress", "DR3"),
         ("?!", ""),
     ],
