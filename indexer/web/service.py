@@ -17,6 +17,8 @@ from indexer.web.served import ServedCore
 from indexer.web.tally import FLUSH_SECONDS
 
 SEARCH_THREADS = 32  # apart from the operations' threads, so that neither waits for the other
+RETIRE_SECONDS = 150  # longer than a request that began before a reload can wait for a database
+KEPT_NAMES, LONGEST_TAG = 1000, 35
 FIRST_POLL_SECONDS, LAST_POLL_SECONDS = 0.01, 0.25
 
 
@@ -29,23 +31,31 @@ class Service:
         self.search_only = search_only
         self.announce: Callable[[Config], None] = self.configure  # tells every process of a new configuration
         self._threads = ThreadPoolExecutor(SEARCH_THREADS, "search")
-        self._cores: dict[str, ServedCore] = {}  # by name and by alias
+        self._cores: dict[str, ServedCore] = {}
+        self._asked: dict[tuple[str | None, str], ServedCore] = {}
         self._cores_config = config
-        self._retired: list[ServedCore] = []
+        self._retired: dict[ServedCore, float] = {}  # those of an earlier configuration, and when to close them
         self._closing = False
 
-    def core(self, name: str | None = None) -> ServedCore:
-        """By name or alias; with none, the default core. Raises NotFound. Call it on the event loop."""
-        config = self.config
+    def core(self, name: str | None = None, lang: str = "") -> ServedCore:
+        """By name or alias; with none, the default core. Raises NotFound. Call it on the event loop.
+
+        Where a catalog has a core for each language, their base name and `lang` pick one.
+        """
+        config, asked = self.config, (name, lang[:LONGEST_TAG])
         if config is not self._cores_config:
-            self._retired += set(self._cores.values())
-            self._cores, self._cores_config = {}, config
-        if name is not None and name in self._cores:
-            return self._cores[name]
-        found = config.find_core(name)
+            self._retired |= dict.fromkeys(self._cores.values(), time.monotonic() + RETIRE_SECONDS)
+            self._cores, self._asked, self._cores_config = {}, {}, config
+        if core := self._asked.get(asked):
+            return core
+        found = config.find_core(name, language=asked[1])  # this looks at the disk
         if found not in self._cores:
             self._cores[found] = ServedCore(config, found, self._threads, search_only=self.search_only)
-        return self._cores.setdefault(name or found, self._cores[found])
+        if len(self._asked) > KEPT_NAMES:
+            self._asked = {}
+        if name is not None:  # the default can change, when the first core appears
+            self._asked[asked] = self._cores[found]
+        return self._cores[found]
 
     async def wait(self, job: Job, seconds: float = math.inf) -> Job:
         """The job once it has ended, or as it is when the time is up or the server stops."""
@@ -84,7 +94,9 @@ class Service:
             await asyncio.sleep(FLUSH_SECONDS)
             for core in {*self._cores.values(), *self._retired}:
                 await asyncio.to_thread(core.tally.flush)
-            self._retired = []  # a request may still be using one, so they close when the last lets go
+            for core in [core for core, until in self._retired.items() if until < time.monotonic()]:
+                del self._retired[core]
+                await asyncio.to_thread(core.close)
 
 
 SERVICE = web.AppKey("service", Service)
@@ -94,6 +106,6 @@ def service_of(request: web.Request) -> Service:
     return request.config_dict[SERVICE]
 
 
-def core_of(request: web.Request) -> ServedCore:
+def core_of(request: web.Request, lang: str = "") -> ServedCore:
     """The core that the route's `{core}` names."""
-    return service_of(request).core(request.match_info["core"])
+    return service_of(request).core(request.match_info["core"], lang)

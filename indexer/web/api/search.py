@@ -26,14 +26,15 @@ def search_request(given: Parameters) -> SearchRequest:
 
 @public
 async def search(request: web.Request) -> web.Response:
-    return json_reply(await core_of(request).search(search_request(Parameters.of(request)), access_of(request)))
+    wanted = search_request(Parameters.of(request))
+    return json_reply(await core_of(request, wanted.lang).search(wanted, access_of(request)))
 
 
 @public
 async def suggest(request: web.Request) -> web.Response:
     given, access = Parameters.of(request), access_of(request)
     q, lang, limit = given.text("q"), given.text("lang"), given.number("limit", 8)
-    found = await core_of(request).with_searcher(lambda s: s.suggest(q, access, lang, limit))
+    found = await core_of(request, lang).with_searcher(lambda s: s.suggest(q, access, lang, limit))
     return json_reply(Suggestions(found))
 
 

@@ -4,6 +4,8 @@ A handler's status is read from the job history, so it is the same in every proc
 """
 
 import asyncio
+import json
+import re
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -128,12 +130,10 @@ def _abort(core: Core, handler: str, id: int) -> str:
 
 
 def _configuration(config: Config, core: str) -> dict[str, Any]:
-    sources = config.sources_of(core)
-    return {
-        "core": describe(config.core(core)),
-        "sources": {name: {"type": source.type, **describe(source)} for name, source in sources.items()},
-        "import_roots": describe(config.import_roots()),
-    }
+    """Secret settings are left out, and so is every address's query, where a feed may have its key."""
+    sources = {name: {"type": source.type, **describe(source)} for name, source in config.sources_of(core).items()}
+    text = json.dumps({"core": core, "sources": sources, "import_roots": describe(config.import_roots())})
+    return dict(json.loads(re.sub(r'(?i)(https?://[^"\\?]*\?)(?:[^"\\]|\\.)*', r"\1...", text)))
 
 
 routes = (*solr_routes(RUNS, webdataimport), *solr_routes(SOURCES, dataimport))

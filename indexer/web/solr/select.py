@@ -14,7 +14,8 @@ from indexer.web.trust import access_of, public
 
 @public
 async def select(request: web.Request) -> web.Response:
-    given, core, access = await solr_parameters(request), core_of(request), access_of(request)
+    given, access = await solr_parameters(request), access_of(request)
+    core = core_of(request, given.text("lang"))
     reply = await core.with_searcher(lambda searcher: answer(searcher, given.given, access))
     q, found = given.text("q"), reply["response"]
     if ":" not in q and not found["start"]:  # a query that names fields is a program's, not a visitor's

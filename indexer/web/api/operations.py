@@ -1,0 +1,109 @@
+"""What the OpenAPI description says of each route. A test holds it to the routes that exist."""
+
+from typing import Literal, NamedTuple
+
+from indexer.model.job import Job
+from indexer.model.result import SearchReply
+from indexer.model.status import CoreStatus, Why
+from indexer.web.api import bodies
+from indexer.web.tally import QueryReport
+
+PARAMETERS: dict[str, tuple[object, str]] = {
+    "core": (str, "A core's name or alias."),
+    "id": (int, "A job's id."),
+    "source": (str, "A source's name."),
+    "q": (str, "The query. An empty one matches everything."),
+    "filter": (list[str], "`field:value`, or a range such as `price:10..50`."),
+    "facet": (list[str], "A field, ranges such as `price:..10,10..50`, or `*` for those that suit the hits."),
+    "sort": (str, "Fields, such as `price` or `-price`."),
+    "limit": (int, "The most to return."),
+    "offset": (int, "How many hits to skip."),
+    "lang": (str, "A language, such as `de` or `de-CH`."),
+    "prefix": (bool, "The last word may be unfinished. Such a search is not counted in the query log."),
+    "explain": (bool, "Show how each score came about."),
+    "wait": (float, "Seconds to wait for the job's end before answering."),
+    "before": (int, "Only jobs with a lower id."),
+    "jobs": (int, "How many of the latest jobs to include."),
+    "broken_links": (bool, "False leaves out each site's broken links."),
+    "target": (str, "An address, an id or a SKU."),
+    "days": (int, "How many days to count, ending today."),
+    "filename": (str, "The file's name, for messages and its extension."),
+    "force": (bool, "Pass the loss guard."),
+    "item": (list[str], "Item numbers, in place of the body."),
+    "command": (
+        Literal["status", "full-import", "import", "delta-import", "abort", "reload-config", "show-config"],
+        "The default is `status`.",
+    ),
+    "basePath": (str, "The run directory."),
+    "entity": (list[str], "The sources to read; by default, all."),
+    "clean": (bool, "Remove the records that were not read."),
+    "commit": (bool, "False makes it a dry run."),
+    "synchronous": (bool, "Answer when the import has ended."),
+    "job": (int, "The job to report on or to abort."),
+    "wt": (Literal["json", "xml"], "The reply's format."),
+    "fq": (list[str], "Filter queries."),
+    "start": (int, "How many documents to skip."),
+    "rows": (int, "How many documents to return."),
+    "fl": (str, "The fields to return."),
+    "action": (Literal["start"], "Required."),
+    **dict.fromkeys(("storeId", "langId", "catalogId", "localename"), (str, "A variable of `droidConfig.xml`.")),
+}
+
+
+class Operation(NamedTuple):
+    name: str
+    route: str
+    summary: str
+    reply: type | str | None  # a type that is written as JSON, or a media type
+    parameters: str = ""
+    body: type | str | None = None
+    status: int = 200
+    public: bool = False
+
+
+def _search(name: str, path: str, summary: str, reply: type | str, parameters: str = "") -> Operation:
+    return Operation(name, f"GET {path}", summary, reply, parameters, public=True)
+
+
+def _job(name: str, route: str, summary: str, body: type | str | None = None, parameters: str = "") -> Operation:
+    return Operation(name, route, summary, Job, f"{parameters} wait", body, 202)
+
+
+_CORE, _JSON = "/api/cores/{core}", "application/json"
+_JOB, _SOURCE = _CORE + "/jobs/{id}", _CORE + "/sources/{source}"
+_SEARCH = "q filter facet sort limit offset lang prefix explain"
+_IMPORT = "command clean commit synchronous force job wt"
+_CRAWLER = "action storeId langId catalogId localename source wait"
+
+OPERATIONS = (
+    _search("search", f"{_CORE}/search", "Search.", SearchReply, _SEARCH),
+    _search("suggest", f"{_CORE}/suggest", "Complete what is being typed.", bodies.Suggestions, "q lang limit"),
+    _search("health", "/healthz", "Whether the server answers.", bodies.Health),
+    _search("openapi", "/api/openapi.json", "This description.", _JSON),
+    _search("select", "/solr/{core}/select", "Search as in Solr.", _JSON, "q fq start rows fl lang wt"),
+    _search("ping", "/solr/{core}/admin/ping", "Whether the core answers a search.", _JSON, "wt"),
+    Operation("cores", "GET /api/cores", "The cores' names.", bodies.Cores),
+    Operation("status", f"GET {_CORE}/status", "Sources, schedules and jobs.", CoreStatus, "jobs broken_links"),
+    Operation("why", f"GET {_CORE}/why", "Why something is or is not indexed.", Why, "target"),
+    Operation("pause", f"POST {_CORE}/pause", "Stop scheduled jobs.", CoreStatus, body=bodies.Sources),
+    Operation("resume", f"POST {_CORE}/resume", "Restart scheduled jobs.", CoreStatus, body=bodies.Sources),
+    Operation("queries", f"GET {_CORE}/queries", "Frequent and unanswered queries.", QueryReport, "limit days"),
+    Operation("forgetQueries", f"DELETE {_CORE}/queries", "Empty the query log.", None, status=204),
+    _job("submit", f"POST {_CORE}/jobs", "Queue a job.", bodies.NewJob),
+    Operation("history", f"GET {_CORE}/jobs", "The jobs, newest first.", bodies.Jobs, "limit before"),
+    Operation("job", f"GET {_JOB}", "Follow a job.", Job, "wait"),
+    Operation("abort", f"POST {_JOB}/abort", "Abort a queued or running job.", Job, "wait"),
+    Operation("losses", f"GET {_JOB}/losses", "What a held job would lose.", bodies.Losses, "limit"),
+    _job("publish", f"POST {_JOB}/publish", "Publish a held job."),
+    Operation("discard", f"POST {_JOB}/discard", "Discard a held job.", Job),
+    _job("rollback", f"POST {_CORE}/rollback", "Go back to an earlier generation.", bodies.Rollback),
+    _job("promote", f"POST {_CORE}/promote", "Publish another core's records here.", bodies.Promotion),
+    _job("upload", f"PUT {_SOURCE}/file", "Upload a catalog or a bundle.", "*/*", "filename force"),
+    _job("changed", f"POST {_SOURCE}/changed", "Reindex CMS items.", bodies.Notice, "item"),
+    Operation("problems", f"GET {_SOURCE}/problems", "The last crawl's errors and broken links.", bodies.Problems),
+    _job("remove", f"DELETE {_SOURCE}", "Drop a source's records."),
+    Operation("metrics", "GET /metrics", "Prometheus metrics.", "text/plain"),
+    Operation("webdataimport", "GET /solr/{core}/webdataimport", "Import a run.", _JSON, f"basePath source {_IMPORT}"),
+    Operation("dataimport", "GET /solr/{core}/dataimport", "Read the core's sources.", _JSON, f"entity {_IMPORT}"),
+    Operation("crawl", "GET /search/admin/resources/crawler", "Start a crawl as WebSphere does.", bodies.Jobs, _CRAWLER),
+)
