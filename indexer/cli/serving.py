@@ -17,4 +17,5 @@ def serve(invocation: Invocation, host: str, port: int, search_only: bool) -> No
     from indexer.web import server
 
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("sitedex").setLevel(logging.INFO)
     server.serve(invocation.config, host, port, search_only=search_only, ready=lambda url: say(f"Serving on {url}"))

@@ -58,6 +58,9 @@ class Queue:
         with self._history.transaction():
             waiting = [job for job in self._history.open_jobs() if job.state == "queued"]
             if equal := mergeable(waiting, request):
+                if trigger not in (equal.trigger, *equal.joined):
+                    equal.joined.append(trigger)
+                    self._history.save(equal)
                 return equal
             job = Job(id=0, core=self._home.name, mode=request.mode, trigger=trigger, request=request, queued=now())
             job = self._history.add(lambda id: msgspec.structs.replace(job, id=id))

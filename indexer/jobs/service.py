@@ -1,6 +1,7 @@
 """Runs a server's queued and scheduled jobs, in a process of their own so that searches keep their pace."""
 
 import logging
+import math
 import os
 import socket
 import sys
@@ -23,6 +24,7 @@ log = logging.getLogger("sitedex")
 POLL_SECONDS = 0.03
 TICK_SECONDS = 0.5
 STOP_SECONDS = 5  # then the process is killed, which a core survives
+MEND_SECONDS = 60
 NICENESS = 10
 
 
@@ -86,6 +88,7 @@ class Dispatcher:
         self._cores: dict[str, tuple[Core, Scheduler]] = {}
         self._started: set[str] = set()
         self._running: list[tuple[threading.Thread, threading.Event]] = []
+        self._mend_at: dict[str, float] = {}
         self._ticked = 0.0
         self._last_problem = ""
 
@@ -101,10 +104,7 @@ class Dispatcher:
             try:
                 self._serve(name, tick=tick)
             except Exception as error:
-                problem = f"core {name}: {explained(error)}"
-                if problem != self._last_problem:
-                    log.error("%s", problem)
-                self._last_problem = problem
+                self._report(name, error)
 
     def stop(self) -> None:
         for _, aborted in self._running:
@@ -117,6 +117,9 @@ class Dispatcher:
         if tick:
             core.recover()
             scheduler.tick(now())
+            if self._mend_at.get(name, math.inf) <= time.monotonic():
+                del self._mend_at[name]
+                threading.Thread(target=self._mend, args=(core,), daemon=True).start()
         while job := core.queue.claim():
             aborted = threading.Event()
             thread = threading.Thread(target=self._run, args=(core, job, aborted), daemon=True)
@@ -130,12 +133,28 @@ class Dispatcher:
         if name not in self._started:
             self._started.add(name)
             self._cores[name][1].start(now())
-        if core.needs_mending():
-            core.submit(JobRequest(kind="rebuild"), "start")
+        self._mend_at[name] = 0.0
         return self._cores[name]
+
+    def _mend(self, core: Core) -> None:
+        """In a thread, since an engine that is down can take a while to say so."""
+        try:
+            if core.needs_mending():
+                core.submit(JobRequest(kind="rebuild"), "mending")
+        except Exception as error:
+            self._report(core.name, error)
+            self._mend_at[core.name] = time.monotonic() + MEND_SECONDS
+
+    def _report(self, name: str, error: Exception) -> None:
+        problem = f"core {name}: {explained(error)}"
+        if problem != self._last_problem:
+            log.error("%s", problem)
+        self._last_problem = problem
 
     def _run(self, core: Core, job: Job, aborted: threading.Event) -> None:
         job = core.execute(job, self._workers, aborted)
+        if job.state == "failed":  # it may have got as far as the store, but not the engine
+            self._mend_at[core.name] = time.monotonic() + MEND_SECONDS
         level = logging.DEBUG if job.state == "unchanged" else logging.WARNING if job.error else logging.INFO
         ending = f": {job.error}" if job.error else ""
         log.log(

@@ -46,7 +46,8 @@ class Tasks:
         self._busy = set(self._job.request.sources)
 
     def open(self) -> None:
-        paused = self._work.home.history.paused() if self._job.trigger.startswith(SCHEDULED) else set()
+        scheduled = all(trigger.startswith(SCHEDULED) for trigger in (self._job.trigger, *self._job.joined))
+        paused = self._work.home.history.paused() if scheduled else set()
         for name in self._job.request.sources:
             if paused & {name, WHOLE_CORE}:
                 self._job.notes.append(f"{name} is paused, and was not read")

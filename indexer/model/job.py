@@ -105,6 +105,7 @@ class Job(msgspec.Struct, kw_only=True):
     state: JobState = "queued"
     mode: Mode = "partial"  # what it turned out to be
     trigger: str  # cli, api, admin, webdataimport, schedule:partial…
+    joined: list[str] = []  # the other triggers whose equal requests were merged into it
     request: JobRequest
     queued: datetime
     started: datetime | None = None

@@ -1,7 +1,6 @@
 """Reads a core's records, at any generation that is still kept."""
 
 from collections.abc import Collection, Iterator, Mapping
-from functools import cached_property
 from pathlib import Path
 
 from indexer.model.reading import Gone, Outcome
@@ -125,27 +124,27 @@ class LiveSource:
 
 
 class _Fingerprints(Mapping[str, str]):
-    """Looks each id up, so a job that reads one item does not pay for a million, until asked for all."""
+    """A view of the store, so that a job neither reads nor holds a million of them to look at one."""
 
     def __init__(self, store: Store, source: str, generation: int) -> None:
         self._store, self._source = store, source
-        self._sql = f"SELECT id, fingerprint FROM records WHERE source = ? AND {within(generation)}"
-
-    @cached_property
-    def _all(self) -> dict[str, str]:
-        return dict(self._store.rows(self._sql, self._source))
+        self._from = f"FROM records WHERE source = ? AND {within(generation)}"
 
     def __getitem__(self, id: str) -> str:
-        found = vars(self).get("_all")
-        if found is None:
-            found = dict(self._store.rows(f"{self._sql} AND id = ?", self._source, id))
-        return str(found[id])
+        fingerprint = self._store.value(f"SELECT fingerprint {self._from} AND id = ?", self._source, id)
+        if fingerprint is None:
+            raise KeyError(id)
+        return str(fingerprint)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._all)
+        return (id for (id,) in self._store.connection.execute(f"SELECT id {self._from}", (self._source,)))
 
     def __len__(self) -> int:
-        return len(self._all)
+        return int(self._store.value(f"SELECT count(*) {self._from}", self._source))
 
     def __bool__(self) -> bool:
-        return bool(self._store.rows(f"{self._sql} LIMIT 1", self._source))
+        return bool(self._store.rows(f"SELECT 1 {self._from} LIMIT 1", self._source))
+
+    def items(self) -> Iterator[tuple[str, str]]:  # type: ignore[override]
+        """In one pass."""
+        return self._store.connection.execute(f"SELECT id, fingerprint {self._from}", (self._source,))

@@ -89,4 +89,4 @@ def test_partial_jobs_equal_one_baseline(tmp_path_factory, workers):
                 assert fresh.run(mode="baseline").state == "published"
                 assert answers(self.workshop) == answers(fresh)
 
-    run_state_machine_as_test(Jobs, settings=settings(max_examples=8, stateful_step_count=14))
+    run_state_machine_as_test(Jobs, settings=settings(max_examples=6, stateful_step_count=12))

@@ -60,7 +60,7 @@ def test_the_service_mends_the_index_runs_schedules_and_survives_a_kill(workshop
     shutil.rmtree(workshop.var / "cores/main/index")
     core, before = workshop.core(), set(psutil.Process().children())
     with JobService(workshop.config):
-        assert [ended(core, id).trigger for id in (2, 3)] == ["start", "schedule:source shop"]
+        assert {ended(core, id).trigger for id in (2, 3)} == {"mending", "schedule:source shop"}
         assert workshop.search().total == 2
         (process,) = [p for p in set(psutil.Process().children()) - before if "indexer.jobs.service" in p.cmdline()]
         process.kill()

@@ -1,0 +1,115 @@
+import json
+
+import pytest
+
+from tests.workshop import page, products
+
+
+def exported(sitedex, *arguments):
+    return [json.loads(line) for line in sitedex("export", *arguments).stdout.splitlines()]
+
+
+def test_targets_need_no_configuration_and_are_remembered(sitedex, workshop, small_site):
+    small_site.fill(3)
+    workshop.write(products(2), "Our Range.jsonl")
+    summary = sitedex("index", small_site.url, "Our Range.jsonl").stdout
+    assert "our-range: 2 products, 0 errors; 2 added" in summary and "4 pages, 0 errors; 4 added" in summary
+    small_site.pages["/page0.html"] = page("Lamp care", "How to polish a brass lamp.")
+    assert "1 changed" in sitedex("index").stdout
+    reply = json.loads(sitedex("search", "brass", "--facet", "type", "--json").stdout)
+    assert reply["facets"]["type"] == [{"value": "product", "count": 2}, {"value": "page", "count": 1}]
+    assert {"id", "source", "type", "url", "title", "body", "language", "modified", "fields"} <= set(
+        exported(sitedex)[0]
+    )
+
+
+def test_a_copy_of_another_source_is_refused_until_it_is_named(sitedex, workshop):
+    sitedex("index", workshop.write(products(3), "monday.jsonl"))
+    tuesday = workshop.write(products(4), "tuesday.jsonl")
+    assert "--name monday" in sitedex("index", tuesday, status=2).stderr
+    assert "1 added" in sitedex("index", tuesday, "--name", "monday").stdout
+    assert "4 unchanged" in sitedex("index").stdout  # today's export took yesterday's place
+    assert {record["source"] for record in exported(sitedex)} == {"monday"}
+
+
+def test_a_new_target_with_a_taken_name_is_refused(sitedex, workshop):
+    (workshop.directory / "other").mkdir()
+    sitedex("index", workshop.write(products(1)))
+    assert (
+        'would be named "shop"'
+        in sitedex("index", workshop.write(products(1, start=5), "other/shop.jsonl"), status=2).stderr
+    )
+
+
+def test_a_local_build_feeds_a_crawled_source_once_under_its_addresses(sitedex, workshop, small_site):
+    small_site.fill(2)
+    sitedex("index", small_site.url, "--name", "help")
+    (workshop.directory / "public").mkdir()
+    for path, text in small_site.pages.items():
+        (workshop.directory / "public" / (path[1:] or "index.html")).write_text(text.replace("topic1", "zebra"))
+    assert "0 added, 1 changed" in sitedex("index", "public", "--name", "help").stdout
+    sitedex("index")
+    assert "0 hits" in sitedex("search", "zebra").stdout
+
+
+def test_a_removed_target_is_forgotten(sitedex, workshop):
+    sitedex("index", workshop.write(products(2), "a ${HOME}.jsonl"))
+    sitedex("index")
+    assert "2 removed" in sitedex("remove", "a-home").stdout
+    assert "no sources yet" in sitedex("index", status=2).stderr
+
+
+def test_held_is_3_and_failed_outranks_it(sitedex, workshop):
+    other = workshop.write(products(2, start=50), "other.jsonl")
+    sitedex("index", workshop.write(products(6)), other)
+    workshop.write(products(1))
+    held = sitedex("index", status=3)
+    assert "would lose 5 of its 6" in held.stderr and "sitedex publish 2" in held.stdout
+    other.unlink()
+    sitedex("index", status=1)
+    assert "Job 3 holds shop" in sitedex("status").stdout
+    assert "5 removed" in sitedex("publish", "3").stdout
+    assert "paused" in sitedex("rollback").stdout
+    assert len(exported(sitedex, "--source", "shop")) == 6
+
+
+def test_a_crawl_prints_its_run_last_and_the_run_can_be_imported(sitedex, small_site):
+    small_site.fill(2)
+    run = sitedex("crawl", small_site.url, "--name", "help").stdout.splitlines()[-1]
+    assert "help: 3 pages, 0 errors; 3 added" in sitedex("import", run).stdout
+
+
+def test_a_refused_import_call_keeps_the_run_and_gives_the_command(sitedex, small_site):
+    small_site.fill(1)
+    result = sitedex("crawl", small_site.url, "--import-url", small_site.url + "nowhere?basePath=", status=1)
+    assert f"sitedex import {result.stdout.splitlines()[-1]}" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["index", "{site}down/"], 1, "down/"),
+        (["index", "nothing.csv"], 2, "is not a source"),
+        (["import", "."], 2, "manifest.txt"),
+        (["--config", "filtered.toml", "index", "help"], 2, "filters.txt line 2"),
+        (["--config", "misspelt.toml", "index"], 2, 'did you mean "token"'),
+        (["--config", "absent.toml", "status"], 2, "No such file"),
+        (["index", "--only", "https://example.com/"], 2, "reads no site"),
+        (["search", "lamp", "--core", "mian"], 2, 'did you mean "main"'),
+        (["search", "lamp", "--filter", "colour:red"], 2, "colour"),
+        (["publish", "1"], 2, "job 1 is not held"),
+        (["rollback", "--to", "9"], 2, "no generation 9"),
+    ],
+)
+def test_bad_input_gets_one_line_and_leaves_the_index_alone(
+    sitedex, workshop, small_site, arguments, status, message
+):
+    small_site.pages["/down/"] = 403
+    (workshop.directory / "filters.txt").write_text("# mine\n+(unclosed\n")
+    (workshop.directory / "filtered.toml").write_text(small_site.source() + 'filters = "filters.txt"')
+    (workshop.directory / "misspelt.toml").write_text('[server]\ntokn = "x"')
+    sitedex("index", workshop.write(products(2)))
+    (line,) = sitedex(*(a.format(site=small_site.url) for a in arguments), status=status).stderr.splitlines()
+    assert line.startswith("sitedex: ") and message in line
+    reply = workshop.search()
+    assert (reply.generation, reply.total) == (1, 2)
