@@ -26,7 +26,7 @@ PARTS = ("title", "url", "field", "body")
 class Loadable:
     id: str
     entry: Entry
-    file: Path
+    file: str
     collections: tuple[str, ...]
     url: str  # the template
     main_file: str  # in the bundle
@@ -52,7 +52,7 @@ def load_documents(source: str, base_url: str, batch: list[Loadable]) -> list[tu
 
 
 def _load(source: str, base_url: str, one: Loadable) -> tuple[Packed, list[Field]]:
-    document, entry = read_xml(one.file), one.entry
+    document, entry = read_xml(Path(one.file)), one.entry
     values, fields = _fields(document)
     body, sections = _body(document)
     address = _first(document, "url") or _address(one)

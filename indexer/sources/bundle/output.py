@@ -42,40 +42,44 @@ class Output:
     def __init__(self, root: Path, types: Mapping[str, ObjectType]) -> None:
         self.root = root
         self._types = types
-        self._folders: set[Path] = set()  # the type directories that this job wrote to
-        self._listed: dict[str, dict[str, tuple[Path, str]]] = {}  # by bundle folder and id: file and action
+        self._folders: dict[tuple[str, str], str] = {}  # those that this job wrote to, by type and bundle folder
+        self._listed: dict[str, dict[str, tuple[str, str]]] = {}  # by bundle folder and id: file and action
+        self._trusted = False
         self._mark = root / ".state"
 
     def reflects(self, state: bytes) -> bool:
         """False after a rollback, or a job that did not publish: the shared types' copies are then suspect."""
-        return self._mark.exists() and self._mark.read_bytes() == digest_of(state)
+        self._trusted = self._mark.exists() and self._mark.read_bytes() == digest_of(state)
+        return self._trusted
 
     def start(self, folder: str) -> None:
         if folder not in self._listed:
             shutil.rmtree(self.root / folder, ignore_errors=True)
             self._listed[folder] = {}
+            self._folders = {key: directory for key, directory in self._folders.items() if key[1] != folder}
 
-    def target(self, id: str, entry: Entry) -> Path:
-        return self._type_folder(entry.type, entry.folder) / UPDATE / file_name(id, entry)
+    def target(self, id: str, entry: Entry) -> str:
+        """Text, since making a Path for each object took a third of a large bundle's time."""
+        return f"{self._type_folder(entry.type, entry.folder)}/{UPDATE}/{file_name(id, entry)}"
 
     def updated(self, id: str, entry: Entry, folder: str) -> None:
-        self._listed.setdefault(folder, {})[id] = self.target(id, entry), "update"
+        self._list(id, entry, folder, UPDATE, "update")
 
     def dropped(self, id: str, entry: Entry, folder: str, last: bool) -> None:
         """`last` says that no other collection holds the object."""
-        directory, name = self._type_folder(entry.type, folder), file_name(id, entry)
         if last:
+            directory, name = Path(self._type_folder(entry.type, folder)), file_name(id, entry)
             _remove(directory, name)
             _write(directory / DELETED / name, etree.Element("document", id=id, deleted="true"))
-        listed = (directory / DELETED / name, "delete") if last else (directory / UPDATE / name, "leave")
-        self._listed.setdefault(folder, {})[id] = listed
+        self._list(id, entry, folder, DELETED if last else UPDATE, "delete" if last else "leave")
 
     def finish(self, registry: Registry, state: bytes) -> None:
         """Write the listings."""
         for kind in self._types.values():
-            if kind.shared and (self.root / kind.name).exists():
+            suspect = not self._trusted and (self.root / kind.name).exists()
+            if kind.shared and (suspect or (kind.name, "") in self._folders):
                 self._list_shared(kind.name, registry)
-        for directory in self._folders:
+        for directory in map(Path, self._folders.values()):
             listing = etree.Element("UpdateHierarchy")
             for name in _documents(directory):
                 etree.SubElement(listing, "file", name=name)
@@ -95,17 +99,23 @@ class Output:
                     if file.stat().st_mtime < before:
                         file.unlink()
 
-    def _type_folder(self, type_name: str, folder: str) -> Path:
-        directory = self.root / ("" if self._types[type_name].shared else folder) / type_name
-        if directory not in self._folders:
+    def _type_folder(self, type_name: str, folder: str) -> str:
+        key = type_name, "" if self._types[type_name].shared else folder
+        if key not in self._folders:
             self._mark.unlink(missing_ok=True)
+            directory = self.root / key[1] / type_name
             for part in (UPDATE, HIERARCHY, IMAGES, DELETED):
                 (directory / part).mkdir(parents=True, exist_ok=True)
-            self._folders.add(directory)
-        return directory
+            self._folders[key] = str(directory)
+        return self._folders[key]
+
+    def _list(self, id: str, entry: Entry, folder: str, part: str, action: str) -> None:
+        self._type_folder(entry.type, folder)
+        up = "../../" if self._types[entry.type].shared else ""
+        self._listed.setdefault(folder, {})[id] = f"{up}{entry.type}/{part}/{file_name(id, entry)}", action
 
     def _list_shared(self, type_name: str, registry: Registry) -> None:
-        directory = self._type_folder(type_name, "")
+        directory = Path(self._type_folder(type_name, ""))
         ids = {file_name(id, entry): id for id, entry in registry.entries.items() if entry.type == type_name}
         for name in set(_documents(directory)) - ids.keys():
             _remove(directory, name)
@@ -115,13 +125,12 @@ class Output:
         )
         _write(directory / COLLECTION_LIST, listing)
 
-    def _list_sources(self, directory: Path, listed: Mapping[str, tuple[Path, str]], registry: Registry) -> None:
+    def _list_sources(self, directory: Path, listed: Mapping[str, tuple[str, str]], registry: Registry) -> None:
         """A bundle that is read again adds to its list."""
         path = directory / SOURCES_LIST
         sources = {one.get("id", ""): one for one in children(read_xml(path))} if path.exists() else {}
         for id, (file, action) in listed.items():
-            relative = Path(os.path.relpath(file, directory)).as_posix()
-            sources[id] = _source(id, registry.collections(id), file=relative, action=action)
+            sources[id] = _source(id, registry.collections(id), file=file, action=action)
         listing = etree.Element("SourcesList")
         listing.extend(sources[id] for id in sorted(sources))
         _write(path, listing)

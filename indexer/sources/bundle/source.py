@@ -1,5 +1,6 @@
 """The bundle source: runs waiting bundles through the four steps, then loads records from the output tree."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -247,10 +248,10 @@ class BundleSource(Source):
 
         load, files = partial(load_documents, self._place.name, self._settings.base_url), map(loadable, ids)
         for one, loaded in in_workers(
-            reading, load, files, lambda one: one.file.stat().st_size, self._settings.timeout
+            reading, load, files, lambda one: os.path.getsize(one.file), self._settings.timeout
         ):
             if isinstance(loaded, WorkerFailed):
-                yield Failed(one.id, str(one.file), str(loaded))
+                yield Failed(one.id, one.file, str(loaded))
             else:
                 self._fields.update((field.name, field) for field in loaded[1])
                 yield loaded[0]

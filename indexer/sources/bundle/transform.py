@@ -1,9 +1,11 @@
 """Makes objects into documents, and writes them to the output tree. Runs in worker processes."""
 
+import os
 import pkgutil
 import posixpath
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,7 +32,7 @@ class Transformable:
     entry: Entry
     collection: str  # empty for a shared object
     contents: tuple[bytes, ...]  # its XML, then its attachments
-    target: Path  # in its type's Update directory
+    target: str  # in its type's Update directory
 
 
 def transform_objects(kind: ObjectType, batch: list[Transformable]) -> list[str]:
@@ -92,13 +94,16 @@ def _append(document: Element, file: Extracted) -> None:
 def _write(kind: ObjectType, one: Transformable, document: Element) -> None:
     xml = etree.tostring(document, encoding="utf-8", xml_declaration=True)
     parse_xml(xml, "the transformation's result")  # it may be past the parser's limits
-    folder = one.target.parent.parent
-    one.target.write_bytes(xml)
-    (folder / DELETED / one.target.name).unlink(missing_ok=True)
-    for part in (UPDATE, IMAGES):
-        shutil.rmtree(folder / part / one.target.stem, ignore_errors=True)
+    with open(one.target, "wb") as file:
+        file.write(xml)
+    folder, _, document_name = one.target.rsplit("/", 2)
+    own = document_name.removesuffix(".xml")
+    with suppress(FileNotFoundError):
+        os.unlink(f"{folder}/{DELETED}/{document_name}")
+    for earlier in filter(os.path.isdir, (f"{folder}/{UPDATE}/{own}", f"{folder}/{IMAGES}/{own}")):
+        shutil.rmtree(earlier)
     for (name, _), content in zip(one.entry.attachments, one.contents[1:], strict=True):
-        directory = folder / (IMAGES if is_image(kind, name) else UPDATE) / one.target.stem
+        directory = Path(folder, IMAGES if is_image(kind, name) else UPDATE, own)
         directory.mkdir(exist_ok=True)
         stem, extension = posixpath.splitext(posixpath.basename(name))
         (directory / (safe_name(stem) + extension)).write_bytes(content)

@@ -86,7 +86,7 @@ class Bodies:
             item=item,
             fingerprint=fingerprint(self._recipe, item, related),
             related=related,
-            columns={name: as_text(cell) for name, cell in zip(self._columns, cells, strict=True)},
+            columns={name: _values(cell) for name, cell in zip(self._columns, cells, strict=True)},
             language=channel.language,
             site=without_password(site),
             url=without_password(url),
@@ -97,6 +97,11 @@ class Bodies:
     def _friendly_address(self, values: Values) -> str:
         found = self._tables.cells(self._url_query, "url_query", values) if self._settings.url_query else []
         return next(filter(None, map(as_text, found)), "") or fill_address(self._settings.url, values)
+
+
+def _values(cell: object) -> list[str]:
+    """An array column holds many."""
+    return [*map(as_text, cell)] if isinstance(cell, list) else [as_text(cell)]
 
 
 class Renderer:

@@ -43,7 +43,7 @@ class Draft:
     item: Item
     fingerprint: str
     related: list[str]
-    columns: dict[str, str]  # by field name
+    columns: dict[str, list[str]]  # by field name
     language: str  # the channel's
     site: str
     url: str
@@ -175,9 +175,8 @@ def _texts(draft: Draft, reply: Reply) -> dict[str, list[str]]:
     """Each field's values as text: the XML reply's, else the database's, else the page's."""
     item, page, columns = draft.item, reply.text, draft.columns
     stored = {
-        **columns,
-        "doc_title": columns["doc_title"] or page.title,
-        "doc_description": fragment_text(columns["doc_description"]),
+        "doc_title": "".join(columns["doc_title"]) or page.title,
+        "doc_description": fragment_text(" ".join(columns["doc_description"])),
         "doc_body": page.body,
         "doc_modified": item.date,
         "doc_url": draft.url,
@@ -185,7 +184,12 @@ def _texts(draft: Draft, reply: Reply) -> dict[str, list[str]]:
         "extra_sms_channel_code": item.channel,
         "extra_sms_contenttype_code": item.type,
     }
-    texts = {**{name: [text] for name, text in stored.items()}, **reply.overrides, "system_location": [item.id]}
+    texts = {
+        **columns,
+        **{name: [text] for name, text in stored.items()},
+        **reply.overrides,
+        "system_location": [item.id],
+    }
     if "doc_url" in reply.overrides:
         texts["doc_url"] = [on_site(url, draft.site) for url in texts["doc_url"] if url] or [draft.url]
     return texts

@@ -1,5 +1,6 @@
 """Finds the configured tables and columns in the database, and reads them whole or by item number."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -15,14 +16,17 @@ from indexer.settings.cms import SchemaSettings
 from indexer.sources.cms.placeholders import Values, bound
 from indexer.sources.sql import Database
 
+FRACTIONAL = (float, Decimal)
 KEYS_AT_A_TIME = 900  # Oracle takes 1,000 values in a list, and old SQLite 999 in a statement
 
 
 def as_text(value: object) -> str:
     """One spelling for a number, whatever type the driver gives it, and for a code that CHAR has padded."""
-    if isinstance(value, float | Decimal) and value == int(value):
+    if value is None:
+        return ""
+    if isinstance(value, FRACTIONAL) and math.isfinite(value) and value == int(value):
         value = int(value)
-    return "" if value is None else str(value).strip()
+    return str(value).strip()
 
 
 @dataclass(frozen=True)

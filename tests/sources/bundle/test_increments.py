@@ -28,6 +28,9 @@ def test_a_full_bundle_an_increment_the_same_again_and_exclusions(shelf):
     assert listing.xpath("//file/@name") == loaded_as
     assert sources_list(shelf.output / "pumps/b0/SourcesList.xml") == dict.fromkeys(records, ("update", ["pumps"]))
 
+    listed = etree.parse(shelf.output / "pumps/b0/SourcesList.xml").xpath("//@file")
+    assert [(shelf.output / "pumps/b0" / file).is_file() for file in listed] == [True] * 4
+
     increment = shelf.zip("b1.zip", 1, topics("A", text="Flush it.", day=2) | topics("B", "C"))
     records = shelf.load(increment)
     assert (shelf.ids(), shelf.ids(Unchanged), records[A].body) == ([A, C], [B], "Flush it.")

@@ -157,3 +157,14 @@ def test_many_items_read_in_workers_equal_those_read_one_by_one(town):
     records = town.discover()
     assert len(records) == 1003
     assert town.notice(*range(100, 1100)) == town.notice(10, 100) == records
+
+
+def test_columns_keep_their_types_and_an_array_gives_many_values(town):
+    tags = "TEXT DEFAULT 'fees'" if town.database.startswith("sqlite") else "TEXT[] DEFAULT '{fees,forms}'"
+    town.sql(f"ALTER TABLE Contents ADD Fee NUMERIC DEFAULT 1.299; ALTER TABLE Contents ADD Tags {tags}")
+    town.table |= {
+        "body": "column",
+        "fields": {"fee": {"column": "Fee", "type": "float"}, "tags": {"column": "Tags"}},
+    }
+    fields = town.discover()["WWW:10"].fields
+    assert (fields["fee"], fields["tags"]) == (1.299, ("fees", "forms") if "[]" in tags else "fees")
