@@ -111,10 +111,10 @@ class CatalogSettings(SourceSettings):
     max_category_paths: int = setting(10_000, "How many paths may lead to one category.", minimum=1)
 
     def __post_init__(self) -> None:
-        if not self.path and not self.database:
-            raise ValueError("give a path, or a database and a products_query")
-        if not self.path and not self.products_query:
+        if self.database and not (self.products_query or self.categories_query):
             raise ValueError("a database needs a products_query")
+        if (self.skus_query or self.item_queries or self.modified) and not self.products_query:
+            raise ValueError("skus_query, item_queries and modified go with a products_query")
         if (self.products_query or self.categories_query) and not self.database:
             raise ValueError("queries need a database")
         if self.base_url and not re.match(r"https?://[^/\s]", self.base_url, re.IGNORECASE):
@@ -144,6 +144,9 @@ class CatalogSettings(SourceSettings):
     def logs_in(self) -> bool:
         remote = re.match(r"https?://([^/]*@)?", self.path, re.IGNORECASE)
         return remote is not None and bool(remote[1] or self.fetch.logs_in())
+
+    def has_origin(self) -> bool:
+        return bool(self.path or self.products_query)
 
     def own_language(self) -> str:
         return language_tag(self.language or next(iter(self.locales), ""))

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import msgspec
 
-from indexer.model.errors import Aborted
+from indexer.model.errors import Aborted, SourceError
 from indexer.model.reading import Event, Outcome
 from indexer.model.schema import DimensionValue, Field
 from indexer.settings.catalog import CatalogSettings
@@ -74,11 +74,15 @@ class CatalogSource(Source):
             return [sentence for sku, sentence in asides if sku.casefold() == target.strip().casefold()]
 
     def preview(self) -> Mapping[str, object]:
+        if not self._settings.has_origin():
+            return {"input": "none until a file is uploaded"}
         with self._stack:
             self._take_in(True, lambda rows: None)
             return report.preview(self._intake, time.time())
 
     def _take_in(self, baseline: bool, tick: Callable[[int], None]) -> None:
+        if not self._settings.has_origin():
+            raise SourceError("it has no path and no products_query, and no file has been uploaded")
         live = self._place.live.outcome()
         past = _memory(live)
         self._intake = Intake(self._settings, self._place, past, baseline, self._stack, tick)

@@ -3,6 +3,8 @@
 import html
 import math
 import re
+import unicodedata
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
@@ -28,6 +30,21 @@ class Notation(msgspec.Struct, frozen=True):
     time_zone: str = ""
 
 
+class Memo(dict[str, Any]):
+    """`memo[cell]` is `read(cell)`. Most cells of a column repeat a recent one, and are not read again."""
+
+    def __init__(self, read: Callable[[Any], Any]) -> None:
+        self.read = read
+
+    def __missing__(self, cell: str) -> Any:
+        if len(self) >= 2048:
+            self.clear()
+        value = self.read(cell)
+        if len(cell) < 2048:
+            self[cell] = value
+        return value
+
+
 BOOLEANS = {
     **dict.fromkeys(("true", "t", "yes", "y", "1", "on", "x", "ja", "wahr", "oui", "vrai", "si", "sí"), True),
     **dict.fromkeys(("false", "f", "no", "n", "0", "off", "nein", "falsch", "non", "faux", "nee"), False),
@@ -49,6 +66,7 @@ _CLOCK = re.compile(
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _MARKUP = re.compile(r"</[a-z][a-z0-9]*>|<(?:br|p|li|hr|img|div)\b[^<>]*>", re.IGNORECASE)
 _ENTITY = re.compile(r"&#?\w+;")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _INSIDE = ("name", "value", "amount", "url", "src", "text", "title", "id")  # where an object keeps its value
 
 
@@ -83,8 +101,8 @@ def text(cell: Any) -> str:
 
 def code(cell: Any) -> str:
     """An id or a SKU, without what was put round it to make a spreadsheet keep its zeros."""
-    value = text(cell)
-    return value[2:-1] if value.startswith('="') and value.endswith('"') else value.removeprefix("'")
+    value = cell if type(cell) is str else text(cell)
+    return value[2:-1] if value[:2] == '="' and value.endswith('"') else value.removeprefix("'")
 
 
 def split(cell: Any, separators: str) -> list[str]:
@@ -94,7 +112,9 @@ def split(cell: Any, separators: str) -> list[str]:
 
 
 def line(value: str) -> str:
-    return " ".join(_ENTITY.sub(lambda entity: html.unescape(entity[0]), value).split())
+    if "&" in value:
+        value = _ENTITY.sub(lambda entity: html.unescape(entity[0]), value)
+    return " ".join((value if value.isprintable() else _CONTROL.sub(" ", value)).split())
 
 
 def prose(value: str) -> str:
@@ -111,7 +131,7 @@ def path(names: list[str]) -> str:
 @lru_cache(maxsize=2**14)
 def readings(value: str) -> dict[str, float]:
     """What a number is under each decimal mark that it can be read with."""
-    match = _AMOUNT.fullmatch(value) if len(value) < 50 else None
+    match = _AMOUNT.fullmatch(unicodedata.normalize("NFKC", value)) if len(value) < 50 else None
     if not match:
         return {}
     digits = re.sub(r"(?<=\d)[\s'’](?=\d{3}(?!\d))", "", match[4])

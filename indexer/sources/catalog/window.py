@@ -46,9 +46,8 @@ class Window:
             "quantity": self._quantity,
             "modified": self._date_if_any,
         }
-        self._all = [
-            (f"${role}", keys, readers[role]) for role, keys in layout.roles.items() if keys and role in readers
-        ]
+        active = {role: keys for role, keys in layout.roles.items() if keys and role in readers}
+        self._all = [(f"${role}", keys, values.Memo(readers[role])) for role, keys in active.items()]
         self._of_variant = [step for step in self._all if step[0][1:] not in OF_PRODUCT_ONLY]
 
     def dress(self, entry: Entry, now: float, *, whole: bool = True) -> float:
@@ -58,11 +57,14 @@ class Window:
         self._surface(cells)
         key = ""
         try:
-            for role, keys, read in self._all if whole else self._of_variant:
+            for role, keys, memo in self._all if whole else self._of_variant:
                 for key in keys:
-                    if key in cells and (value := read(cells[key])) not in (None, "", ()):
+                    if (cell := cells.get(key)) is None:
+                        continue
+                    value = memo[cell] if type(cell) is str else memo.read(cell)
+                    if value or value == 0:
                         cells[role] = value
-                        if role == "$price" and (currency := values.currency_in(cells[key])):
+                        if role == "$price" and (currency := values.currency_in(cell)):
                             cells["$currency"] = currency
                         break
             key = "sale date"
@@ -120,9 +122,10 @@ class Window:
         raise BadValue(f"{values.quoted(cell)} holds no amount")
 
     def _number_if_any(self, cell: Any) -> float | None:
-        with suppress(BadValue, IndexError):
+        try:
             return values.number(values.scalars(cell)[0], self.notation)
-        return None
+        except (BadValue, IndexError):
+            return None
 
     def _date_if_any(self, cell: Any) -> object:
         with suppress(BadValue):
@@ -171,7 +174,8 @@ def _is_date(cell: str | None) -> bool:
 
 
 def _line(cell: Any) -> str:
-    return values.line(values.text(cell))
+    written = values.text(cell)
+    return values.line(values.prose(written) if "<" in written else written)
 
 
 def _one_or_more_lines(cell: Any) -> str | tuple[str, ...]:

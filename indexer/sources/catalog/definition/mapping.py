@@ -1,6 +1,7 @@
 """Applies a definition to an item's cells."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -23,6 +24,7 @@ class Mapper:
     def __init__(self, notation: Notation, separators: str) -> None:
         self._notation, self._separators = notation, separators
         self.found: set[Field] = set()  # fields whose names came from the data
+        self._memos: dict[int, values.Memo] = {}  # by a property's identity, since its hash is slow
         self._options: dict[tuple[str, str], str] = {}
 
     def fields(self, item: Item, cells: Cells, language: str, children: Sequence[Cells] = ()) -> Fields:
@@ -38,9 +40,13 @@ class Mapper:
             elif property.output and (not property.subtypes or item_type in property.subtypes):
                 if property.key == WILDCARD:
                     self._add_map(fields, property, item, cells)
-                elif property.key in cells or property.default is not None or property.accessor:
+                elif property.accessor:
                     access = accessors.Access(cells, property.name, language, children)
-                    add(fields, property.output, self._values(property, _cell(property, access)))
+                    add(fields, property.output, self._values(property, _computed(property, access)))
+                elif type(cell := cells.get(property.key)) is str:
+                    add(fields, property.output, self._memo(property)[cell])
+                elif cell is not None or property.default is not None:
+                    add(fields, property.output, self._values(property, cell))
         for nested in item.items:
             for inner in self._instances(nested, cells):
                 for name, value in self.fields(nested, inner, language).items():
@@ -73,6 +79,11 @@ class Mapper:
             if names.key_of(label) not in listed:
                 self.found.add(field := wildcard.field(label))
                 add(fields, field.name, self._values(wildcard, cell))
+
+    def _memo(self, property: Property) -> values.Memo:
+        if (memo := self._memos.get(id(property))) is None:
+            memo = self._memos[id(property)] = values.Memo(partial(self._values, property))
+        return memo
 
     def _values(self, property: Property, cell: Any) -> list[Scalar]:
         split = property.multi and isinstance(cell, str)
@@ -119,9 +130,7 @@ def add(fields: Fields, name: str, found: Sequence[Scalar]) -> None:
         fields[name] = found[0] if len(found) == 1 else tuple(found)
 
 
-def _cell(property: Property, access: accessors.Access) -> Any:
-    if not property.accessor:
-        return access.cells.get(property.key)
+def _computed(property: Property, access: accessors.Access) -> Any:
     try:
         return plain(accessors.function(property.accessor)(access))
     except Exception as error:  # the owner's code may raise anything, and fails only this product
