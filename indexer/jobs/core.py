@@ -157,15 +157,18 @@ class Core:
     def why(self, target: str) -> Why:
         return inquiry.why(self.home, target)
 
-    def problems(self, source: str) -> list[Problem]:
-        """The last crawl's errors and broken links."""
+    def problems(self, source: str, job: int | None = None) -> list[Problem]:
+        """The errors and broken links of the last crawl, or the first thousand of one job's."""
+        if job is not None:
+            return self.home.history.problems(self.job(job).id, source)
         known = self.home.sources()
         requests.check_known(self.home, (source,), set(known))
         return inquiry.problems(self.home, source, known[source])
 
-    def changes(self, generation: int, limit: int = 200) -> list[Change]:
+    def changes(self, generation: int, limit: int = 200, *, offset: int = 0, change: str = "") -> list[Change]:
+        """What one generation did. `change` picks those added, changed or removed."""
         with self.home.store() as store:
-            return store.changes(generation, limit)
+            return store.changes(generation, limit, offset, change)
 
     def edition(self) -> Edition:
         """The live schema and dimensions, from the store."""

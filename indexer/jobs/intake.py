@@ -3,6 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -126,7 +127,7 @@ class SourceIntake(Intake):
             aborted=self.work.aborted,
             progress=progress,
         )
-        source = self.work.home.open_source(self.name, self.settings, LiveSource(self.store, self.name))
+        source = self._open()
         self._prepared = source, reading
         source.prepare(reading)
         return source, reading
@@ -158,6 +159,15 @@ class SourceIntake(Intake):
         if self._prepared:
             self._prepared[0].published()
 
+    def note_problems(self) -> None:
+        """Keep a crawl's errors with its job, since the run directory is pruned sooner."""
+        if self._prepared and self.settings.type == "site" and self.report.state != "reading":
+            with closing(self._open()) as source:  # anew, to see what this job published
+                problems = source.problems()
+            self.report.broken_links = sum(problem.broken_link for problem in problems)
+            if problems:
+                self.work.home.history.set_problems(self.work.job.id, self.name, problems)
+
     def prune(self, before: float) -> None:
         if self._prepared:
             self._prepared[0].prune(before)
@@ -167,6 +177,9 @@ class SourceIntake(Intake):
             self.forget_preparation()
         finally:
             super().close()
+
+    def _open(self) -> Source:
+        return self.work.home.open_source(self.name, self.settings, LiveSource(self.store, self.name))
 
     def _refuse_anothers_records(self) -> None:
         if rival := self.stage.rival(self.store.live()):

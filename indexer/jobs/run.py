@@ -97,13 +97,16 @@ class JobRun:
             if self._job.request.kind != "publish" and intake.report.state != "held":
                 steps.append(intake.stage.delete)
             if isinstance(intake, SourceIntake):
-                steps.append(partial(intake.prune, before))
+                steps += [intake.note_problems, partial(intake.prune, before)]
             steps.append(intake.close)
-        for step in steps:
+        for step in [*steps, self._count_records]:
             try:
                 step()
             except Exception as error:
                 self._job.notes.append(f"tidying up failed: {explained(error)}")
+
+    def _count_records(self) -> None:
+        self._job.records = sum(entry.records for entry in self._home.entries().values())
 
     def _conclude(self) -> None:
         job = self._job

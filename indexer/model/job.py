@@ -96,6 +96,7 @@ class SourceReport(msgspec.Struct, kw_only=True):
     lost: int = 0
     losses: list[Loss] = []  # the first few; `Core.losses` gives all of a held job's
     failures: list[str] = []  # the first few
+    broken_links: int = 0
     notes: list[str] = []
 
 
@@ -111,6 +112,7 @@ class Job(msgspec.Struct, kw_only=True):
     started: datetime | None = None
     ended: datetime | None = None
     generation: int | None = None  # the one that it published
+    records: int | None = None  # in the core when it ended
     counts: Counts = Counts()
     error: str | None = None
     notes: list[str] = []

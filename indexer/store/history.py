@@ -11,7 +11,9 @@ import msgspec
 
 from indexer.model.errors import NotFound
 from indexer.model.job import SCHEDULED, Job, now
+from indexer.model.reading import Problem
 from indexer.store.database import Database
+from indexer.store.generations import freeze, thaw
 
 MIGRATIONS = (
     """
@@ -26,6 +28,7 @@ MIGRATIONS = (
     );
     CREATE INDEX jobs_by_state ON jobs (state);
     CREATE INDEX jobs_holding ON jobs (holding) WHERE holding;
+    CREATE TABLE problems (job INTEGER, source TEXT, blob BLOB NOT NULL, PRIMARY KEY (job, source));
     CREATE TABLE successes (source TEXT PRIMARY KEY, at REAL NOT NULL);
     CREATE TABLE totals (state TEXT PRIMARY KEY, jobs INTEGER NOT NULL);
     CREATE TABLE pauses (source TEXT PRIMARY KEY);
@@ -34,6 +37,7 @@ MIGRATIONS = (
     """,
 )
 WHOLE_CORE = "*"  # in place of a source's name
+PROBLEMS_KEPT = 1000  # of each crawl; its run directory has them all
 IDLE_JOBS_KEPT = 50  # scheduled jobs that found nothing would otherwise push the rest out of the history
 
 
@@ -88,6 +92,13 @@ class History(Database):
             good = [source.name for source in job.sources if source.state in ("published", "unchanged")]
             for name in good + [WHOLE_CORE] * (job.state in ("published", "unchanged")):
                 self.rows("INSERT OR REPLACE INTO successes VALUES (?, ?)", name, job.ended.timestamp())
+
+    def problems(self, job: int, source: str) -> list[Problem]:
+        blob = self.value("SELECT blob FROM problems WHERE job = ? AND source = ?", job, source)
+        return thaw(blob, list[Problem]) if blob else []
+
+    def set_problems(self, job: int, source: str, problems: list[Problem]) -> None:
+        self.rows("INSERT OR REPLACE INTO problems VALUES (?, ?, ?)", job, source, freeze(problems[:PROBLEMS_KEPT]))
 
     def totals(self) -> dict[str, int]:
         """How many jobs have ever ended in each state."""
@@ -145,6 +156,7 @@ class History(Database):
         for which, kept in ((idle, IDLE_JOBS_KEPT), (ended, keep)):
             newest = f"SELECT id FROM jobs WHERE {which} ORDER BY id DESC LIMIT -1 OFFSET ?"
             self.rows(f"DELETE FROM jobs WHERE id IN ({newest})", kept)
+        self.rows("DELETE FROM problems WHERE job NOT IN (SELECT id FROM jobs)")
 
     def _jobs(self, condition: str, *parameters: object) -> list[Job]:
         rows = self.rows(f"SELECT report FROM jobs WHERE {condition}", *parameters)

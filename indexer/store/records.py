@@ -80,14 +80,14 @@ class Store(Database):
                   SELECT source, id FROM records WHERE died > ?1 AND died <= ?2 AND died < {ALIVE}"""
         return set(self.rows(sql, older, newer))
 
-    def changes(self, generation: int, limit: int) -> list[Change]:
+    def changes(self, generation: int, limit: int, offset: int, change: str) -> list[Change]:
         """What one generation did; removals first."""
         twin = "SELECT 1 FROM records b WHERE b.source = a.source AND b.id = a.id"
-        sql = f"""SELECT source, id, url, 'removed', reason FROM records a
+        sql = f"""SELECT * FROM (SELECT source, id, url, 'removed' AS change, reason FROM records a
                   WHERE died = ?1 AND died < {ALIVE} AND NOT EXISTS ({twin} AND b.born = ?1) UNION ALL
                   SELECT source, id, url, iif(EXISTS ({twin} AND b.died = ?1), 'changed', 'added'), ''
-                  FROM records a WHERE born = ?1 LIMIT ?2"""
-        return [Change(*row) for row in self.rows(sql, generation, limit)]
+                  FROM records a WHERE born = ?1) WHERE ?4 IN ('', change) LIMIT ?2 OFFSET ?3"""
+        return [Change(*row) for row in self.rows(sql, generation, limit, offset, change)]
 
     def find(self, text: str, generation: int, limit: int = 20) -> list[Key]:
         """Records with this address or SKU. Reads the whole table: it is for questions, not for jobs."""

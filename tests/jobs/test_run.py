@@ -259,3 +259,31 @@ def test_a_source_made_private_is_hidden_before_its_next_job(workshop):
     assert workshop.run().state == "published"
     workshop.configure("")
     assert workshop.search().total == 0
+
+
+def test_each_job_keeps_its_crawls_errors_and_the_number_of_records(workshop, small_site):
+    site = small_site
+    site.fill(3)
+    site.pages["/page1.html"] = 404
+    workshop.configure(site.source())
+    broken = workshop.run()
+    site.fill(3)
+    mended = workshop.run()
+    core = workshop.core()
+    assert [(p.url, p.referrers) for p in core.problems("help", broken.id)] == [
+        (f"{site.url}page1.html", (site.url,))
+    ]
+    assert core.problems("help", mended.id) == core.problems("help") == []
+    assert [(job.records, job.sources[0].broken_links) for job in core.jobs()] == [(4, 0), (3, 1)]
+
+
+def test_a_generations_changes_are_listed_by_kind_and_page(workshop):
+    workshop.publish(products(30))
+    generation = workshop.publish([*products(28), *products(1, 28, price=1), *products(3, 40)]).generation
+
+    def listed(**options):
+        return [(change.id, change.change) for change in workshop.core().changes(generation, **options)]
+
+    assert listed(limit=1) == listed(change="removed") == [("p29", "removed")]
+    assert listed(change="changed") == [("p28", "changed")]
+    assert listed(change="added", offset=1) == [("p41", "added"), ("p42", "added")]
