@@ -6,9 +6,19 @@ from indexer.settings.config import Config
 
 if TYPE_CHECKING:
     from indexer.engines.protocol import Engine
+    from indexer.engines.solr.engine import SolrEngine
 
 
 def engine_for(config: Config, core: str) -> "Engine":
+    if config.core(core).engine == "solr":
+        return solr_engine(config, core)
     from indexer.engines.whoosh.engine import WhooshEngine
 
     return WhooshEngine(config.core_directory(core) / "index", config.core(core).whoosh)
+
+
+def solr_engine(config: Config, core: str) -> "SolrEngine":
+    from indexer.engines.solr.engine import SolrEngine
+
+    settings = config.core(core)
+    return SolrEngine(core, config.core_directory(core), settings.solr_url, settings.solr)

@@ -1,0 +1,17 @@
+"""Names the parts of a score, the same way for every engine."""
+
+from indexer.model.query import AllOf, AnyOf, Everything, Filter, Node, Phrase, Term, Whole
+
+
+def describe(leaf: Node) -> str:
+    match leaf:
+        case Term():
+            return f'{"stem" if leaf.stemmed else "word"} "{leaf.text}" in {leaf.field}'
+        case Phrase():
+            return f'{"phrase" if leaf.slop == 1 else "nearby words"} "{" ".join(leaf.terms)}" in {leaf.field}'
+        case Whole():
+            return f'"{leaf.text}" is a whole value of {leaf.field}'
+        case Filter():
+            return f"filter on {leaf.field}"
+        case Everything() | AnyOf() | AllOf():
+            return "match"

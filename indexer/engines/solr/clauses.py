@@ -1,0 +1,176 @@
+"""Writes queries as trees for Lucene's XML parser, which analyses nothing and knows no operators.
+
+Text gets into a tree in two ways only: as a term that `possible` has passed, or as a hexadecimal token.
+"""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from indexer.engines.solr import layout
+from indexer.engines.solr.vocabulary import Place, lucene_idf, possible
+from indexer.model.query import AllOf, AnyOf, Everything, Filter, Node, Phrase, Range, Term, Whole
+from indexer.model.schema import Field
+from indexer.text import document
+
+NOTHING = "<BooleanQuery/>"
+EVERYTHING = "<MatchAllDocsQuery/>"
+_K1 = 1.2  # as in the schema. Lucene leaves BM25's factor of k1 + 1 out.
+
+
+def parsed(tree: str) -> str:
+    """A tree as the value of a parameter."""
+    return "{!xmlparser}" + tree
+
+
+def term(field: str, text: str, boost: float = 1.0) -> str:
+    return f'<TermQuery fieldName="{field}"{_boost(boost)}>{text}</TermQuery>'
+
+
+def boolean(
+    *,
+    must: Iterable[str] = (),
+    should: Iterable[str] = (),
+    filter: Iterable[str] = (),
+    without: Iterable[str] = (),
+    minimum: int = 0,
+    boost: float = 1.0,
+) -> str:
+    kinds = {"must": must, "should": should, "filter": filter, "mustNot": without}
+    inner = "".join(f'<Clause occurs="{kind}">{tree}</Clause>' for kind, trees in kinds.items() for tree in trees)
+    least = f' minimumNumberShouldMatch="{minimum}"' if minimum else ""
+    return f"<BooleanQuery{least}{_boost(boost)}>{inner}</BooleanQuery>"
+
+
+def either(trees: Sequence[str]) -> str:
+    return trees[0] if len(trees) == 1 else boolean(should=trees)
+
+
+def constant(tree: str, score: float) -> str:
+    return f"<ConstantScoreQuery{_boost(score)}>{tree}</ConstantScoreQuery>"
+
+
+def holds(rule: Filter, schema: Mapping[str, Field]) -> str:
+    """The documents, of records and of variants, that have a value which the filter accepts."""
+    field = schema.get(rule.field)
+    if field is None or field.type == "text":
+        return NOTHING
+    name, unlimited = layout.value_field(field), not rule.values and not rule.ranges
+    if field.type not in document.WORDY_TYPES:
+        numbers = (document.as_number(value, field.type) for value in rule.values)
+        spans = [*(Range(number, number) for number in numbers if number is not None), *rule.ranges]
+        return either([within(name, span) for span in ([Range()] if unlimited else spans)])
+    if unlimited:
+        return f'<RangeQuery fieldName="{name}" lowerTerm="x" upperTerm="y"/>'
+    return either([term(name, layout.value_key(value)) for value in rule.values])
+
+
+def within(field: str, span: Range) -> str:
+    low, high = closed(span)
+    if low > high:
+        return NOTHING
+    low_text, high_text = (repr(end + 0.0).replace("inf", "Infinity") for end in (low, high))
+    return f'<PointRangeQuery fieldName="{field}" type="double" lowerTerm="{low_text}" upperTerm="{high_text}"/>'
+
+
+def closed(span: Range) -> tuple[float, float]:
+    """The lowest and the highest number in the range."""
+    low = -math.inf if span.low is None else span.low
+    high = math.inf if span.high is None else span.high
+    return (
+        low if span.include_low else math.nextafter(low, math.inf),
+        high if span.include_high else math.nextafter(high, -math.inf),
+    )
+
+
+def leaves(node: Node) -> Iterator[Node]:
+    if isinstance(node, AnyOf | AllOf):
+        for child in (*node.children, *node.without, *node.bonus) if isinstance(node, AllOf) else node.children:
+            yield from leaves(child)
+    else:
+        yield node
+
+
+def places(node: Node) -> set[Place]:
+    found = set()
+    for leaf in leaves(node):
+        if isinstance(leaf, Term):
+            found.add((layout.text_field(leaf.field, leaf.stemmed), leaf.text))
+        elif isinstance(leaf, Phrase):
+            found.update((layout.text_field(leaf.field, False), text) for text in leaf.terms)
+    return found
+
+
+class Compiler:
+    """Solr cannot be told a term's idf, so each boost is divided by the idf that Solr is going to use."""
+
+    def __init__(self, schema: Mapping[str, Field], statistics: Mapping[Place, tuple[int, int]]) -> None:
+        self._schema = schema
+        self._statistics = statistics
+
+    def tree(self, node: Node) -> str:
+        match node:
+            case Term():
+                return self._term(node)
+            case Phrase():
+                return self._phrase(node)
+            case Whole():
+                return constant(term(layout.field_name("whole", node.field), layout.token(node.text)), node.boost)
+            case Filter():
+                return constant(holds(node, self._schema), node.boost)
+            case Everything():
+                return constant(EVERYTHING, 0)
+            case AnyOf():
+                return self._any_of(node)
+            case AllOf():
+                must = map(self.tree, node.children or (Everything(),))
+                return boolean(must=must, should=self._trees(node.bonus), without=self._trees(node.without))
+
+    def _trees(self, nodes: Iterable[Node]) -> list[str]:
+        return [tree for tree in map(self.tree, nodes) if tree != NOTHING]
+
+    def _any_of(self, node: AnyOf) -> str:
+        trees = self._trees(node.children)
+        if len(trees) < max(node.minimum, 1):
+            return NOTHING
+        if len(trees) == 1 or (node.tie == 1 and node.minimum <= 1):
+            return either(trees)
+        enough = boolean(should=trees, minimum=node.minimum)
+        if node.tie == 1:
+            return enough
+        best = f'<DisjunctionMaxQuery tieBreaker="{node.tie}">{"".join(trees)}</DisjunctionMaxQuery>'
+        return best if node.minimum <= 1 else boolean(must=[best], filter=[enough])
+
+    def _term(self, node: Term) -> str:
+        field = layout.text_field(node.field, node.stemmed)
+        holders, records = self._statistics[field, node.text]
+        if not (holders and possible(node.text)):
+            return NOTHING
+        idf = math.log(records / (holders + 1)) + 1 if node.idf is None else node.idf
+        return term(field, node.text, node.boost * idf * (_K1 + 1) / lucene_idf(holders, records))
+
+    def _phrase(self, node: Phrase) -> str:
+        field = layout.text_field(node.field, False)
+        counts = {text: self._statistics[field, text] for text in node.terms}
+        if not counts or not all(holders and possible(text) for text, (holders, _) in counts.items()):
+            return NOTHING
+        if len(node.terms) == 1:
+            return self._term(Term(node.field, node.terms[0], False, node.boost, node.idf))
+        span = _span(field, node.terms, node.slop)
+        if node.idf is None:
+            terms = [self._term(Term(node.field, text, boost=node.boost)) for text in node.terms]
+            return boolean(must=terms, filter=[span])
+        theirs = sum(lucene_idf(*count) for count in counts.values())
+        return boolean(must=[span], boost=node.boost * node.idf * (_K1 + 1) / theirs)
+
+
+def _span(field: str, terms: Sequence[str], slop: int) -> str:
+    """Lucene's slop is for the whole phrase. Nested from the right, it holds between each two terms."""
+    spans = [f'<SpanTerm fieldName="{field}">{text}</SpanTerm>' for text in terms]
+    near = f'<SpanNear slop="{slop - 1}" inOrder="true">'
+    if slop == 1:
+        return near + "".join(spans) + "</SpanNear>"
+    return "".join(near + span for span in spans[:-1]) + spans[-1] + "</SpanNear>" * (len(spans) - 1)
+
+
+def _boost(factor: float) -> str:
+    return "" if factor == 1 else f' boost="{max(factor, 0):.7g}"'

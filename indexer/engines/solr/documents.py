@@ -1,0 +1,133 @@
+"""Turns records into Solr's documents. This runs in worker processes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import msgspec
+
+from indexer.engines.solr import layout
+from indexer.model.record import Record, Value, unpack
+from indexer.model.schema import BUILT_IN, Field
+from indexer.text import analysis, document
+
+Document = dict[str, object]
+
+_KEPT_CHUNKS = 200_000
+
+
+class Batch(NamedTuple):
+    fields: tuple[Field, ...]
+    blobs: Sequence[bytes]
+
+
+class Encoded(NamedTuple):
+    body: bytes  # for Solr's update handler
+    records: int
+
+
+class _Words(dict[str, str]):
+    """Each chunk's exact terms, as the schema's `words` type reads them."""
+
+    def __missing__(self, chunk: str) -> str:
+        if len(self) > _KEPT_CHUNKS:
+            self.clear()
+        tokens, width = analysis.analyse(chunk)
+        positions: list[list[str]] = [[] for _ in range(width)]
+        for term, position in tokens:
+            positions[position].append(term)
+        self[chunk] = written = " ".join(map("|".join, positions))
+        return written
+
+
+class _Stems(dict[str, str]):
+    def __init__(self, stemmer: str, words: _Words) -> None:
+        self._stemmer, self._words = stemmer, words
+
+    def __missing__(self, chunk: str) -> str:
+        if len(self) > _KEPT_CHUNKS:
+            self.clear()
+        terms = self._words[chunk].replace("|", " ").split()
+        self[chunk] = written = " ".join(analysis.stems(terms, self._stemmer))
+        return written
+
+
+def encode(batch: Batch) -> Encoded:
+    writer = _writer(batch.fields)
+    return Encoded(msgspec.json.encode([writer.document(blob) for blob in batch.blobs]), len(batch.blobs))
+
+
+@lru_cache(maxsize=1)
+def _writer(fields: tuple[Field, ...]) -> "_Writer":
+    return _Writer(fields)
+
+
+class _Writer:
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self._typed = {field.name: field for field in (*fields, *BUILT_IN) if field.type != "text"}
+        self._texts = [
+            (name, layout.text_field(name, False), layout.text_field(name, True))
+            for name in document.text_fields(fields)
+        ]
+        self._words = _Words()
+        self._stems: dict[str, _Stems] = {}
+        self._columns = lru_cache(maxsize=20_000, typed=True)(self._convert)
+
+    def document(self, blob: bytes) -> Document:
+        record = unpack(blob)
+        key = layout.document_id((record.source, record.id))
+        found: Document = {"id": key, "kind": layout.RECORD, "blob": blob}
+        found["audience"] = [layout.token(mark) for mark in document.audience(record)]
+        self._add_texts(found, record)
+        shared, varying = document.values(record)
+        for name in shared.keys() & self._typed.keys():
+            found.update(self._columns(name, shared[name]))
+        if varying := {name: values for name, values in varying.items() if name in self._typed}:
+            self._add_variants(found, key, varying)
+        return found
+
+    def _add_texts(self, found: Document, record: Record) -> None:
+        stemmer = analysis.stemmer_of(record.language)
+        if stemmer not in self._stems:
+            self._stems[stemmer] = _Stems(stemmer, self._words)
+        for name, exact, stemmed in self._texts:
+            texts = document.texts(record, name)
+            chunks = [text.split() for text in texts]
+            found[exact] = _written(chunks, self._words)
+            if stemmed != exact:
+                found[stemmed] = _written(chunks, self._stems[stemmer])
+            if name in document.WHOLE_TEXTS:
+                forms = {form for text in texts for form in document.wholes(name, text) if form}
+                found[layout.field_name("whole", name)] = list(map(layout.token, forms))
+
+    def _add_variants(self, found: Document, key: str, varying: Mapping[str, list[Value]]) -> None:
+        found["varies"] = varies = list(map(layout.token, varying))
+        children = []
+        for number, row in enumerate(zip(*varying.values(), strict=True)):
+            child: Document = {"id": f"{key}-{number}", "kind": layout.VARIANT, "varies": varies}
+            for name, value in zip(varying, row, strict=True):
+                child.update(self._columns(name, value))
+            children.append(child)
+        found["_childDocuments_"] = children
+        for name, values in varying.items():
+            for column in self._columns(name, values[0]).keys() - {layout.field_name("spelling", name)}:
+                found[column] = list({item for value in values for item in self._columns(name, value)[column]})
+
+    def _convert(self, name: str, value: Value) -> dict[str, Sequence[str | float]]:
+        field = self._typed[name]
+        indexed = document.indexed(value, field.type)
+        if field.type not in document.WORDY_TYPES:
+            return {layout.value_field(field): list({float(number) + 0.0 for number in indexed})}  # no -0.0
+        words = list(map(str, indexed))
+        columns: dict[str, Sequence[str | float]] = {
+            layout.value_field(field): list(map(layout.value_key, words)),
+            layout.field_name("spelling", name): list(map(layout.spelling, words)),
+        }
+        if field.type == "path":
+            columns[layout.field_name("step", name)] = list(map(layout.step, words))
+        return columns
+
+
+def _written(values: Iterable[list[str]], terms: Mapping[str, str]) -> list[str] | str:
+    written = [text for chunks in values if (text := " ".join(map(terms.__getitem__, chunks)).strip())]
+    return written or layout.BLANK

@@ -1,0 +1,201 @@
+"""Keeps a core's index in SolrCloud: a collection for each baseline, and an alias that names the live one."""
+
+import logging
+from collections.abc import Sequence
+from hashlib import blake2b
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from indexer.engines.solr import layout
+from indexer.engines.solr.administration import Administration
+from indexer.engines.solr.client import Cluster, Persistence, SolrError
+from indexer.engines.solr.index import SolrIndex
+from indexer.engines.solr.notes import EDITION, STATE, TUNING, TUNING_DIGEST, State, decoded, read_notes, write_note
+from indexer.engines.solr.ownership import Owner
+from indexer.model.errors import DamagedIndex, EngineUnavailable, UsageError
+from indexer.model.schema import Edition
+from indexer.model.tuning import Tuning
+from indexer.settings.solr import SolrSettings
+from indexer.text import analysis
+
+if TYPE_CHECKING:  # it imports the worker pool, which searching does without
+    from indexer.engines.protocol import Build
+
+log = logging.getLogger(__name__)
+
+
+class Published(NamedTuple):
+    state: State
+    tuning_digest: str
+
+
+class SolrEngine:
+    def __init__(self, core: str, directory: Path, urls: Sequence[str], settings: SolrSettings) -> None:
+        self.alias = settings.collection or f"sitedex_{core}"
+        self._owner = Owner(directory)
+        self._lanes = settings.shards + 1
+        self._cluster = Cluster(urls, settings)
+        self._administration = Administration(self._cluster, self.alias, settings)
+        self._staged: State | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        return f"solr format {layout.FORMAT}, analysis {analysis.VERSION}, alias {self.alias}"
+
+    def stage(self, build: "Build") -> None:
+        """A partial generation has nothing to stage: Solr cannot keep changes to a collection unseen."""
+        from indexer.engines.solr.feeding import send_all
+
+        self._staged = None
+        self._claim()
+        if build.base is not None and self._can_go_on(build):
+            return
+        generation = build.edition.generation
+        collection = self._administration.create(generation, self._owner.mark())
+        send_all(self._cluster, collection, build, self._lanes)
+        state = State(collection=collection, generation=generation, fingerprint=self.fingerprint)
+        self._acknowledge(state, build.edition)
+        self._staged = state
+
+    def check(self, build: "Build") -> None:
+        if self._staged:
+            self._check_count(self._staged.collection, build.edition)
+
+    def publish(self, build: "Build") -> None:
+        from indexer.engines.solr.feeding import send_changes
+
+        live = self._own_state("job")
+        if self._staged:
+            if live and live != self._staged and (tuning := self.tuning(live.collection)):
+                self._write_tuning(self._staged.collection, tuning)
+            self._administration.switch(self._staged.collection)
+            return
+        if live is None:
+            raise DamagedIndex(f'the Solr alias "{self.alias}" has gone; the next job will rebuild it')
+        send_changes(self._cluster, live.collection, build, self._lanes)
+        state = replace(live, generation=build.edition.generation, replaced=live.replaced + len(build.changed))
+        try:
+            self._check_count(live.collection, build.edition)
+        except DamagedIndex:
+            write_note(self._cluster, live.collection, STATE, replace(live, sound=False))
+            raise
+        self._acknowledge(state, build.edition)
+
+    def held(self, live: int) -> int | None:
+        """Raises EngineUnavailable if Solr cannot say."""
+        state = self._own_state("job")
+        if state is None or not state.sound or state.generation > live:
+            return None
+        if state.generation == live:  # else a partial job may have been cut off, and no count is known
+            edition = self._edition(state.collection, "job")
+            if edition is None or self._count(state.collection) != edition.records:
+                return None
+        return state.generation
+
+    def prune(self, live: int) -> None:
+        """The collection before the live one stays until the job after next, for servers that still use it."""
+        try:
+            aliased, owner = self._administration.aliased(), self._owner.mark()
+            born = {
+                name: generation
+                for name in self._administration.collections()
+                if (generation := self._administration.generation_of(name, owner)) is not None
+            }
+            current = born.get(aliased or "", 0)
+            earlier = [name for name in sorted(born, key=born.__getitem__) if born[name] < current]
+            kept = earlier[-1:] if live <= current + 1 else []
+            self._administration.delete([name for name in born if name != aliased and name not in kept])
+        except EngineUnavailable as error:
+            log.warning("old collections are left for the next job: %s", error)
+
+    def open(self, generation: int) -> SolrIndex:
+        state = self._own_state("job")
+        if state is None or state.generation != generation:
+            raise DamagedIndex(f'the Solr alias "{self.alias}" does not hold generation {generation}')
+        return self.open_state(state)
+
+    def close(self) -> None:
+        self._cluster.close()
+
+    def published(self) -> Published | None:
+        """What searches should use now, whoever built it. It needs only the right to read."""
+        try:
+            notes = read_notes(self._cluster, self.alias, STATE, TUNING_DIGEST, persistence="search")
+        except SolrError as error:
+            if error.status in (404, 405) and self._administration.aliased("search") is None:
+                return None
+            raise
+        state = decoded(notes, STATE, State)
+        return state and Published(state, decoded(notes, TUNING_DIGEST, str) or "")
+
+    def owns(self, state: State) -> bool:
+        return self._administration.generation_of(state.collection, self._owner.mark()) is not None
+
+    def open_state(self, state: State) -> SolrIndex:
+        edition = self._edition(state.collection, "search")
+        if edition is None or state.fingerprint != self.fingerprint:
+            raise DamagedIndex(f'the Solr collection "{state.collection}" was built by another version of Sitedex')
+        return SolrIndex(self._cluster, state, edition)
+
+    def tuning(self, collection: str) -> Tuning | None:
+        return decoded(read_notes(self._cluster, collection, TUNING, persistence="search"), TUNING, Tuning)
+
+    def share(self, tuning: Tuning) -> None:
+        """Put synonyms and pins beside the live records, if those are this installation's."""
+        published = self.published()
+        if published and self.owns(published.state) and published.tuning_digest != _digest(tuning):
+            self._write_tuning(published.state.collection, tuning, "search")
+
+    def _write_tuning(self, collection: str, tuning: Tuning, persistence: Persistence = "job") -> None:
+        write_note(self._cluster, collection, TUNING, tuning, persistence)
+        write_note(self._cluster, collection, TUNING_DIGEST, _digest(tuning), persistence)
+
+    def _claim(self) -> None:
+        """Two installations with a core of the same name must not replace each other's index."""
+        aliased = self._administration.aliased()
+        if aliased is None:
+            taken = self.alias in self._administration.collections()
+        else:
+            taken = self._administration.generation_of(aliased, self._owner.mark()) is None
+        if taken:
+            raise UsageError(
+                f'"{self.alias}" in Solr belongs to another installation or program; '
+                "name another with solr.collection, or delete it in Solr"
+            )
+        self._owner.record()
+
+    def _can_go_on(self, build: "Build") -> bool:
+        state = self._own_state("job")
+        if state is None or not state.sound or state.generation != build.base:
+            return False
+        edition = self._edition(state.collection, "job")
+        return edition is not None and edition.fields == build.edition.fields
+
+    def _own_state(self, persistence: Persistence) -> State | None:
+        collection = self._administration.aliased(persistence)
+        if collection is None or self._administration.generation_of(collection, self._owner.mark()) is None:
+            return None
+        state = decoded(read_notes(self._cluster, collection, STATE, persistence=persistence), STATE, State)
+        return state if state and state.fingerprint == self.fingerprint else None
+
+    def _edition(self, collection: str, persistence: Persistence) -> Edition | None:
+        return decoded(read_notes(self._cluster, collection, EDITION, persistence=persistence), EDITION, Edition)
+
+    def _acknowledge(self, state: State, edition: Edition) -> None:
+        write_note(self._cluster, state.collection, EDITION, edition)
+        write_note(self._cluster, state.collection, STATE, state)
+
+    def _count(self, collection: str) -> int:
+        parameters = {"q": f"kind:{layout.RECORD}", "rows": 0, "shards.tolerant": "false"}
+        return int(self._cluster.ask(f"{collection}/select", parameters, "job")["response"]["numFound"])
+
+    def _check_count(self, collection: str, edition: Edition) -> None:
+        if (found := self._count(collection)) != edition.records:
+            raise DamagedIndex(f'the Solr collection "{collection}" holds {found} records, not {edition.records}')
+
+
+def _digest(tuning: Tuning) -> str:
+    return blake2b(msgspec.json.encode(tuning), digest_size=16).hexdigest()

@@ -1,0 +1,194 @@
+"""One collection, open for searching. It is named itself, not by the alias, so a baseline never shows in part."""
+
+from base64 import b64decode
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from indexer.engines.solr import clauses, facets, layout, ordering
+from indexer.engines.solr.client import Cluster, Parameters, Reply, SolrError
+from indexer.engines.solr.explanation import explain
+from indexer.engines.solr.notes import State
+from indexer.engines.solr.passages import passage
+from indexer.engines.solr.selection import Selection, passing_variants
+from indexer.engines.solr.vocabulary import Vocabulary
+from indexer.model.errors import UsageError
+from indexer.model.query import AllOf, AnyOf, Match, Matches, Node, Passage, Query, Term
+from indexer.model.record import Record, unpack
+from indexer.model.schema import Edition
+
+_MOST_CANDIDATES = 20_000
+
+
+class _Hit(NamedTuple):
+    record: Record
+    score: float
+    alone: dict[Node, float]  # what each leaf that matches scores, if the query asks
+
+
+class SolrIndex:
+    def __init__(self, cluster: Cluster, state: State, edition: Edition) -> None:
+        self.state = state
+        self.edition = edition
+        self._cluster = cluster
+        self._schema = edition.schema()
+        self._vocabulary = Vocabulary(self._ask, state.replaced)
+        self._spellings = facets.Spellings(self._ask)
+
+    @cached_property
+    def languages(self) -> Collection[str]:
+        tags = facets.tally(self._ask, "*:*", layout.field_name("spelling", "language"))
+        return frozenset([*tags, *[""] * (tags.total() < self.edition.records)])
+
+    def frequencies(self, terms: Collection[Term]) -> list[int]:
+        return self._vocabulary.frequencies([(layout.text_field(t.field, t.stemmed), t.text) for t in terms])
+
+    def words(self, field: str, prefix: str = "", limit: int | None = None) -> Mapping[str, int]:
+        return self._vocabulary.words(layout.text_field(field, False), prefix, limit)
+
+    def search(self, query: Query) -> Matches:
+        """A query past the cluster's limit on clauses loses those that only add to the score."""
+        for match in dict.fromkeys([query.match, _without_bonuses(query.match)]):
+            try:
+                return self._search(replace(query, match=match))
+            except SolrError as error:
+                if "maxClauseCount" not in str(error) and "too many" not in str(error).lower():
+                    raise
+        raise UsageError("the query has more terms than Solr allows (solr.max.booleanClauses); use fewer words")
+
+    @cached_property
+    def _varying(self) -> frozenset[str]:
+        names = facets.tally(self._ask, f"kind:{layout.RECORD}", "varies")
+        return frozenset(name for name in self._schema if layout.token(name) in names)
+
+    def _ask(self, handler: str, parameters: Parameters) -> Reply:
+        path = f"{self.state.collection}/{handler}?expandMacros=false"
+        return self._cluster.ask(path, {**parameters, "shards.tolerant": "false"})
+
+    def _search(self, query: Query) -> Matches:
+        compiler = clauses.Compiler(self._schema, self._vocabulary.statistics(clauses.places(query.match)))
+        match = compiler.tree(query.match)
+        if pins := ordering.pin_ids(query):
+            match = clauses.either([match, clauses.constant(_with_ids(pins), 0)])
+        if match == clauses.NOTHING:
+            return self._matches(query, {}, [])
+        request = _Request(query, Selection(self._schema, self._varying, query, match), compiler)
+        by_row = [s for s in query.sort if query.limit > 0 and request.selection.narrows(query.filters, s.field)]
+        reply = self._ask("select", request.page(query.offset, 0 if by_row else query.limit, counted=True))
+        if not by_row or query.offset >= reply["response"]["numFound"]:
+            return self._matches(query, reply, request.hits(reply))
+        return self._matches(query, reply, (self._by_rows if len(query.sort) == 1 else self._by_records)(request))
+
+    def _by_rows(self, request: "_Request") -> list[_Hit]:
+        """Solr sorts the rows that pass and keeps each record's first. Then the records are fetched."""
+        ids = [row["_root_"] for row in self._ask("select", request.rows())["response"]["docs"]]
+        hits = request.hits(self._ask("select", request.page(0, len(ids), only=ids))) if ids else []
+        return sorted(hits, key=lambda hit: ids.index(layout.document_id((hit.record.source, hit.record.id))))
+
+    def _by_records(self, request: "_Request") -> list[_Hit]:
+        """For several keys. By all its variants a record sorts no later than by those that pass, so records
+        are read in that order until none of the rest could get on the page.
+        """
+        query = request.query
+        end = query.offset + query.limit
+
+        def place(hit: _Hit, variants: Sequence[int] | None = None) -> tuple[object, ...]:
+            if variants is None:
+                variants = passing_variants(hit.record, query.filters, self._schema)
+            return ordering.sort_key(query, self._schema, hit.record, hit.score, variants)
+
+        best: list[_Hit] = []
+        start, size = 0, 2 * end
+        while start < max(_MOST_CANDIDATES, 4 * end):
+            hits = request.hits(self._ask("select", request.page(start, size)))
+            best = sorted([*best, *hits], key=place)[:end]
+            if len(hits) < size or place(best[-1]) <= place(hits[-1], range(len(hits[-1].record.variants))):
+                return best[query.offset :]
+            start, size = start + size, 2 * size
+        raise UsageError("too many products differ by variant to sort them by several fields; sort by one")
+
+    def _matches(self, query: Query, reply: Reply, hits: Sequence[_Hit]) -> Matches:
+        counts = reply.get("facets", {})
+        return Matches(
+            reply["response"]["numFound"] if reply else 0,
+            tuple(self._match(query, hit) for hit in hits),
+            tuple(
+                facets.read(facet, self._schema.get(facet.field), counts.get(f"f{n}", {}), self._spellings)
+                for n, facet in enumerate(query.facets)
+            ),
+        )
+
+    def _match(self, query: Query, hit: _Hit) -> Match:
+        record = hit.record
+        return Match(
+            record if query.whole_records else replace(record, body="", sections=()),
+            hit.score,
+            passing_variants(record, query.filters, self._schema),
+            passage(record, query.passage_terms, query.passage_length) if query.passage_length > 0 else Passage(),
+            explain(query.match, hit.alone, hit.score) if query.explain else (),
+        )
+
+
+class _Request:
+    """The parameters with which Solr is asked for one query."""
+
+    def __init__(self, query: Query, selection: Selection, compiler: clauses.Compiler) -> None:
+        self.query = query
+        self.selection = selection
+        leaves = dict.fromkeys(clauses.leaves(query.match)) if query.explain else {}
+        self._leaves = {leaf: selection.name(clauses.parsed(compiler.tree(leaf))) for leaf in leaves}
+
+    def page(self, start: int, rows: int, *, counted: bool = False, only: Sequence[str] = ()) -> Parameters:
+        query, selection = self.query, self.selection
+        found: dict[str, object] = {"q": ordering.scored(query, selection), "rows": 0, "fl": "id"}
+        found["fq"] = conditions = selection.conditions(query.filters)
+        if only:
+            conditions.append("{!terms f=id cache=false}" + ",".join(only))
+        if rows > 0:
+            alone = [f"{name[1:]}:query({name},-1)" for name in self._leaves.values()]
+            found |= {"start": start, "rows": rows, "fl": ["id", "blob", "score", *alone]}
+            found["sort"] = ordering.sort_parameter(query, selection)
+            # In a second pass the shards would score the leaves by their own statistics.
+            found["distrib.singlePass"] = "true" if query.explain else "false"
+        else:
+            found["distrib.statsCache"] = "false"
+        if counted and query.facets:
+            plans = (facets.plan(facet, query.filters, selection) for facet in query.facets)
+            found["json.facet"] = msgspec.json.encode({f"f{n}": p for n, p in enumerate(plans) if p}).decode()
+        return found | selection.parameters()
+
+    def rows(self) -> Parameters:
+        query, selection = self.query, self.selection
+        order = ordering.sort_parameter(query, selection)
+        return {
+            "q": selection.rows(query.filters, query.sort[0].field),
+            "fq": "{!collapse field=_root_ hint=block sort=$sort}",
+            "sort": order,
+            "start": query.offset,
+            "rows": query.limit,
+            "fl": "_root_",
+            "distrib.statsCache": "false",
+            **selection.parameters(),
+        }
+
+    def hits(self, reply: Reply) -> list[_Hit]:
+        return [
+            _Hit(unpack(b64decode(found["blob"])), found["score"], self._alone(found))
+            for found in reply["response"]["docs"]
+        ]
+
+    def _alone(self, found: Reply) -> dict[Node, float]:
+        return {leaf: score for leaf, name in self._leaves.items() if (score := found.get(name[1:], -1)) >= 0}
+
+
+def _with_ids(ids: Sequence[str]) -> str:
+    return clauses.either([clauses.term("id", each) for each in ids])
+
+
+def _without_bonuses(node: Node) -> Node:
+    if isinstance(node, AllOf):
+        return AllOf(tuple(map(_without_bonuses, node.children)), node.without)
+    return replace(node, children=tuple(map(_without_bonuses, node.children))) if isinstance(node, AnyOf) else node

@@ -1,0 +1,73 @@
+"""The fields of a collection, as far as its writer and its reader must agree on them.
+
+A record is one document. Where its variants have values of their own it also holds all of those, `varies`
+names those fields, and each variant is a child document with its values of just those fields.
+"""
+
+from hashlib import blake2b
+
+from indexer.model.record import PATH_SEPARATOR, Key, Scalar
+from indexer.model.schema import Field
+from indexer.text import document
+
+FORMAT = 1  # raise it with any change to what is written: indexes are then rebuilt
+
+RECORD, VARIANT, NOTE = "record", "variant", "note"  # the values of `kind`
+
+# The one term of an empty text field. With it, Solr counts every record in each field's statistics.
+BLANK = "-"
+
+_LONGEST_VALUE = 4000  # characters; Lucene refuses a term of over 32,766 bytes
+
+
+def field_name(use: str, name: str) -> str:
+    """An owner's field may be called anything, and a Solr field may not."""
+    plain = name.isascii() and name.isalnum()
+    return f"{use}_{name}" if plain else f"{use}__{name.encode(errors='replace').hex()}"
+
+
+def text_field(name: str, stemmed: bool) -> str:
+    return field_name("stems" if stemmed and name != document.UNSTEMMED else "words", name)
+
+
+def value_field(field: Field) -> str:
+    return field_name("key" if field.type in document.WORDY_TYPES else "number", field.name)
+
+
+def token(text: str) -> str:
+    """Any text as a term that means nothing in any of Solr's syntaxes, and sorts as the text does."""
+    return "x" + clipped(text).encode(errors="replace").hex()
+
+
+def text_of(term: str) -> str:
+    return bytes.fromhex(term[1:]).decode()
+
+
+def clipped(text: str) -> str:
+    if len(text) <= _LONGEST_VALUE:
+        return text
+    digest = blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
+    return f"{text[: _LONGEST_VALUE - 20]} … {digest}"
+
+
+def value_key(value: Scalar) -> str:
+    return token(document.caseless(value))
+
+
+def spelling(value: str) -> str:
+    """Its `value_key` is that of the value."""
+    caseless = document.caseless(value)
+    return value if len(caseless) <= _LONGEST_VALUE else clipped(caseless)
+
+
+def step(path: str) -> str:
+    """A path behind its parent, so that a prefix finds one level of a hierarchy."""
+    return steps_below(path.rpartition(PATH_SEPARATOR)[0]) + value_key(path)
+
+
+def steps_below(parent: str) -> str:
+    return blake2b(value_key(parent).encode(), digest_size=8).hexdigest()
+
+
+def document_id(key: Key) -> str:
+    return token("\0".join(key))

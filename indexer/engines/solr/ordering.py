@@ -1,0 +1,82 @@
+"""Scores and sort orders, in Solr's terms and in Python's."""
+
+from collections.abc import Mapping, Sequence
+from functools import total_ordering
+
+from indexer.engines.solr import clauses, layout
+from indexer.engines.solr.selection import Selection
+from indexer.model.query import Query, Sort
+from indexer.model.record import Record
+from indexer.model.schema import NUMBERS, Field
+from indexer.text import document
+
+
+def scored(query: Query, selection: Selection) -> str:
+    """The main query: the match, times its boosts."""
+    source = layout.value_field(selection.schema["source"])
+    factors = [
+        f"if(termfreq({source},{layout.value_key(name)}),{factor!r},1)" for name, factor in query.boosts.sources
+    ]
+    for name, weight in query.boosts.fields:
+        if (field := selection.schema.get(name)) and field.type in NUMBERS:
+            highest = f"max(0,def(field({layout.value_field(field)},max),0))"
+            factors.append(f"sum(1,product({weight!r},ln(sum(1,{highest}))))")
+    if not factors:
+        return f"{{!query v={selection.match}}}"
+    return f"{{!boost b={selection.name('product(1,' + ','.join(factors) + ')')} v={selection.match}}}"
+
+
+def sorts(query: Query, schema: Mapping[str, Field]) -> list[Sort]:
+    """Without the fields that nothing has a value of."""
+    if not query.sort:
+        return [Sort("score", descending=True)]
+    return [s for s in query.sort if s.field == "score" or (s.field in schema and schema[s.field].type != "text")]
+
+
+def sort_parameter(query: Query, selection: Selection) -> str:
+    """Of a field's many values, Solr takes the lowest going up and the highest going down."""
+    keys = [
+        ("score" if sort.field == "score" else layout.value_field(selection.schema[sort.field]), sort.descending)
+        for sort in sorts(query, selection.schema)
+    ]
+    if pins := pin_ids(query):
+        ranks = [clauses.constant(clauses.term("_root_", pin), len(pins) - n) for n, pin in enumerate(pins)]
+        keys.insert(0, (f"query({selection.name(clauses.parsed(clauses.either(ranks)))},0)", True))
+    return ",".join(f"{key} {'desc' if descending else 'asc'}" for key, descending in [*keys, ("_root_", False)])
+
+
+def pin_ids(query: Query) -> list[str]:
+    return list(dict.fromkeys(map(layout.document_id, query.pinned)))
+
+
+@total_ordering
+class _Reversed:
+    def __init__(self, value: str | float) -> None:
+        self.value = value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Reversed) and self.value == other.value
+
+    def __lt__(self, other: "_Reversed") -> bool:
+        return other.value < self.value  # type: ignore[operator]
+
+
+def sort_key(
+    query: Query, schema: Mapping[str, Field], record: Record, score: float, variants: Sequence[int]
+) -> tuple[object, ...]:
+    """Where `sort_parameter` would put the record if it had only these variants."""
+    shared, varying = document.values(record)
+    key = record.source, record.id
+    parts: list[object] = [query.pinned.index(key) if key in query.pinned else len(query.pinned)]
+    for sort in sorts(query, schema):
+        found: list[str | float] = [score]
+        if sort.field != "score":
+            cells = (
+                [varying[sort.field][n] for n in variants]
+                if sort.field in varying
+                else [shared.get(sort.field, ())]
+            )
+            indexed = (item for cell in cells for item in document.indexed(cell, schema[sort.field].type))
+            found = [layout.value_key(item) if isinstance(item, str) else item for item in indexed]
+        parts += [not found, min(map(_Reversed, found) if sort.descending else found, default=0)]
+    return (*parts, layout.document_id(key))

@@ -1,0 +1,103 @@
+"""Chooses a hit's passage. Solr keeps no offsets, so the query's terms are sought in the record's own body."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import islice
+
+from indexer.model.query import Passage, Term
+from indexer.model.record import Record, Section
+from indexer.text import analysis
+from indexer.text.passage import cut_passage
+
+_KEPT_CHUNKS = 100_000
+_LONGEST_KEPT = 100  # characters
+_MOST_OCCURRENCES = 200  # of one term outside headings
+_LEAST_SHARE = 0.1  # a term worth less than this much of the best does not count
+_FARTHEST_LOSS = 0.3  # of a term's weight, at the far end of the window
+_HEADING_GAIN = 0.5  # for a term in its section's heading
+_SHORT_HEADING_GAIN = 6.0  # more, divided by the heading's length in characters
+_STEM = " "  # marks a stem off from an exact term, which holds no space
+
+
+class _Terms(dict[str, tuple[str, ...]]):
+    """Each chunk's exact terms and stems. Threads may race to fill it, which is harmless."""
+
+    def __init__(self, stemmer: str) -> None:
+        self._stemmer = stemmer
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        exact = [term for term, _ in analysis.analyse(chunk)[0]]
+        terms = (*exact, *(_STEM + stem for stem in analysis.stems(exact, self._stemmer)))
+        if len(self) > _KEPT_CHUNKS:
+            self.clear()
+        if len(chunk) <= _LONGEST_KEPT:
+            self[chunk] = terms
+        return terms
+
+
+_terms_of = cache(_Terms)
+
+
+def passage(record: Record, terms: Sequence[Term], length: int) -> Passage:
+    body = record.body
+    if not body:
+        return Passage()
+    sections = [Section("", "", 0), *record.sections]
+    starts = [*(section.start for section in sections), len(body)]
+    least = max((term.boost for term in terms), default=0) * _LEAST_SHARE
+    weights = {_STEM * term.stemmed + term.text: term.boost for term in terms if term.boost >= least}
+    found = _occurrences(record, weights) if weights else {}
+
+    def worth(at: int) -> float:
+        """Of the terms in the window that starts there and stays in its section."""
+        number = bisect_right(starts, at) - 1
+        section, end = sections[number], min(at + length * 2 // 3, starts[number + 1])
+        in_heading = 1 + _HEADING_GAIN + _SHORT_HEADING_GAIN / (len(section.heading) + _SHORT_HEADING_GAIN)
+        total = 0.0
+        for term, offsets in found.items():
+            if (place := bisect_left(offsets, at)) < len(offsets) and offsets[place] < end:
+                weight = weights[term] * (1 - _FARTHEST_LOSS * (offsets[place] - at) / length)
+                total += weight * in_heading if offsets[place] < section.start + len(section.heading) else weight
+        return total
+
+    at = max(sorted({offset for offsets in found.values() for offset in offsets}), key=worth, default=0)
+    number = bisect_right(starts, at) - 1
+    return cut_passage(lambda start, stop: body[start:stop], sections[number], starts[number + 1], at, length)
+
+
+def _occurrences(record: Record, wanted: Mapping[str, float]) -> dict[str, list[int]]:
+    """Each term's offsets, ascending: its first ones, and those in headings however late they come."""
+    body, terms_of, sought = record.body, _terms_of(analysis.stemmer_of(record.language)), frozenset(wanted)
+    holders: dict[str, list[str]] = {}
+    for chunk in set(body.split()):
+        if not sought.isdisjoint(terms_of[chunk]):
+            for term in sought.intersection(terms_of[chunk]):
+                holders.setdefault(term, []).append(chunk)
+    found: dict[str, set[int]] = {}
+    for term, chunks in holders.items():
+        most = max(1, _MOST_OCCURRENCES // len(chunks))
+        some = sorted(chunks)[:_MOST_OCCURRENCES]
+        found[term] = {at + _within(chunk, term) for chunk in some for at in islice(_offsets(body, chunk), most)}
+    for section in record.sections if found else ():
+        heading = body[section.start : section.start + len(section.heading)]
+        for chunk in heading.split():
+            for term in found.keys() & terms_of[chunk]:
+                found[term].add(section.start + heading.find(chunk) + _within(chunk, term))
+    return {term: sorted(offsets) for term, offsets in sorted(found.items())}
+
+
+def _offsets(body: str, chunk: str) -> Iterator[int]:
+    at = body.find(chunk)
+    while at >= 0:
+        end = at + len(chunk)
+        if not body[max(at - 1, 0) : at].strip() and not body[end : end + 1].strip():
+            yield at
+        at = body.find(chunk, end)
+
+
+def _within(chunk: str, term: str) -> int:
+    """In text without spaces, one chunk may be longer than a passage."""
+    if len(chunk) <= _LONGEST_KEPT:
+        return 0
+    return min(max(analysis.fold(chunk).find(term.removeprefix(_STEM)), 0), len(chunk) - 1)

@@ -1,0 +1,109 @@
+"""Applies a query's filters, language and hidden sources.
+
+A *row* is what holds a record's value of a field: its variants where they differ, else the record itself.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from indexer.engines.solr import clauses, layout
+from indexer.engines.solr.clauses import boolean, either, parsed, term
+from indexer.model.query import Filter, Query
+from indexer.model.record import Record
+from indexer.model.schema import Field
+from indexer.text import analysis, document
+
+_ANY_VARIES = '<RangeQuery fieldName="varies" lowerTerm="x" upperTerm="y"/>'
+
+
+class Selection:
+    """Gathers the parameters of one request. Queries refer to each other by name, so none is ever quoted."""
+
+    def __init__(self, schema: Mapping[str, Field], varying: Collection[str], query: Query, match: str) -> None:
+        self.schema = schema
+        self._varying = varying
+        self._names: dict[str, str] = {}
+        self._visible = parsed(_visible(query, schema))
+        self.match = self.name(parsed(match))
+
+    def name(self, query: str) -> str:
+        """A reference to a parameter that holds the query."""
+        return "$" + self._names.setdefault(query, f"p{len(self._names)}")
+
+    def parameters(self) -> dict[str, object]:
+        return {name: query for query, name in self._names.items()}
+
+    def narrows(self, filters: Sequence[Filter], field: str) -> bool:
+        """Whether the filters may rule out some of a record's values of the field."""
+        return field in self._varying and any(rule.field in self._varying for rule in filters)
+
+    def conditions(self, filters: Sequence[Filter]) -> list[str]:
+        """What a record must pass, as queries that Solr can cache one by one."""
+        found = [self._visible, *(parsed(clauses.holds(rule, self.schema)) for rule in filters)]
+        if sum(rule.field in self._varying for rule in filters) > 1:
+            single = self.name(parsed(boolean(filter=[term("kind", layout.RECORD)], without=[_ANY_VARIES])))
+            joined = self.name(f"{{!parent which={self._parents()} v={self._variants(filters)}}}")
+            found.append(f"{{!bool should={single} should={joined}}}")
+        return found
+
+    def records(self, filters: Sequence[Filter]) -> str:
+        """The records that match and pass."""
+        required = (self.match, *map(self.name, self.conditions(filters)))
+        return "{!bool " + " ".join(f"filter={name}" for name in required) + "}"
+
+    def rows(self, filters: Sequence[Filter], field: str) -> str:
+        """Those rows of the field that pass, of the records that match and pass."""
+        records = self.name(self.records(filters))
+        varies = self.name(parsed(term("varies", layout.token(field))))
+        below = self.name(f"{{!child of={self._parents()} v={records}}}")
+        own = self.name(f"{{!bool filter={records} must_not={varies}}}")
+        variants = self.name(f"{{!bool filter={below} filter={varies} filter={self._variants(filters)}}}")
+        return f"{{!bool should={own} should={variants}}}"
+
+    def _parents(self) -> str:
+        return self.name(parsed(either([term("kind", layout.RECORD), term("kind", layout.NOTE)])))
+
+    def _variants(self, filters: Sequence[Filter]) -> str:
+        """A variant passes a filter on a field that it shares with its record, if the record does."""
+        failing = [
+            boolean(filter=[term("varies", layout.token(rule.field))], without=[clauses.holds(rule, self.schema)])
+            for rule in filters
+            if rule.field in self._varying
+        ]
+        return self.name(parsed(boolean(filter=[term("kind", layout.VARIANT)], without=failing)))
+
+
+def _visible(query: Query, schema: Mapping[str, Field]) -> str:
+    def marked(mark: str) -> str:
+        return term("audience", layout.token(mark))
+
+    required = [term("kind", layout.RECORD)]
+    hidden = [clauses.holds(Filter("source", query.hidden_sources), schema)] if query.hidden_sources else []
+    if tag := analysis.primary(query.language):
+        fallback = boolean(filter=[marked(document.FALLBACK)], without=[marked(document.REPLACED_IN + tag)])
+        required.append(either([marked(document.WRITTEN_IN + tag), fallback]))
+    elif not query.all_translations:
+        hidden.append(marked(document.TRANSLATED))
+    return boolean(filter=required, without=hidden)
+
+
+def passing_variants(record: Record, filters: Sequence[Filter], schema: Mapping[str, Field]) -> tuple[int, ...]:
+    """Of a record that passes."""
+    varying = document.values(record)[1] if filters and record.variants else {}
+    own = [(rule, schema[rule.field]) for rule in filters if rule.field in varying and rule.field in schema]
+    return tuple(
+        number
+        for number in range(len(record.variants))
+        if all(
+            _accepts(rule, field, document.indexed(varying[field.name][number], field.type)) for rule, field in own
+        )
+    )
+
+
+def _accepts(rule: Filter, field: Field, values: Sequence[str] | Sequence[float]) -> bool:
+    if not rule.values and not rule.ranges:
+        return bool(values)
+    if field.type in document.WORDY_TYPES:
+        return not set(map(document.caseless, rule.values)).isdisjoint(map(document.caseless, values))
+    numbers = {document.as_number(value, field.type) for value in rule.values}
+    spans = list(map(clauses.closed, rule.ranges))
+    return any(value in numbers or any(low <= float(value) <= high for low, high in spans) for value in values)
