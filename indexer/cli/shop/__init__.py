@@ -1,0 +1,1 @@
+"""Quillwort Home, the invented shop that `sitedex demo` indexes."""
