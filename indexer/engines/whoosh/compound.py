@@ -1,8 +1,10 @@
 """Writes a segment's one file: Whoosh's compound format, with Sitedex's arrays between Whoosh's files."""
 
+import mmap
 import os
 import pickle
 import struct
+import zlib
 from collections.abc import Iterable, Sequence
 from typing import BinaryIO
 
@@ -61,14 +63,14 @@ class Compound:
         self._directory[self._prefix + extension] = {"offset": offset, "length": size, "modified": 0}
 
     def finish(self) -> tuple[int, int]:
-        """Sync the file. Returns its size, and where its contents are listed."""
+        """Sync the file. Returns its checksum, and where its contents are listed."""
         directory_at = self._file.tell()
         self._file.write(pickle.dumps(self._directory, 2) + pickle.dumps({}, 2))
         contents_at = self._file.tell()
         self._file.write(msgspec.msgpack.encode(self._arrays))
-        size = self._file.tell()
         self._file.seek(0)
         self._file.write(_HEAD.pack(directory_at, contents_at - directory_at))
         self._file.flush()
         os.fsync(self._file.fileno())
-        return size, contents_at
+        with mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as written:
+            return zlib.crc32(written), contents_at

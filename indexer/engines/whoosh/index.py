@@ -15,6 +15,7 @@ from indexer.engines.whoosh.explanation import explain
 from indexer.engines.whoosh.generation import Generation
 from indexer.engines.whoosh.passages import passages
 from indexer.engines.whoosh.postings import Postings, Scored
+from indexer.engines.whoosh.segment import verified_on_error
 from indexer.engines.whoosh.selection import Selection, select, visible
 from indexer.model.query import Bucket, Facet, Match, Matches, Passage, Query, Term
 from indexer.model.record import Record
@@ -36,17 +37,24 @@ class WhooshIndex:
 
     @cached_property
     def languages(self) -> Collection[str]:
-        tags = column(self._generation, "language")
+        with verified_on_error(self._generation.segments):
+            tags = column(self._generation, "language")
         untagged = len(tags.by_document.owners) < self.edition.records
         return frozenset([*tags.spellings, *[""] * untagged])
 
     def frequencies(self, terms: Collection[Term]) -> list[int]:
-        return self._postings.frequencies([(term.field, term.stemmed, term.text) for term in terms])
+        with verified_on_error(self._generation.segments):
+            return self._postings.frequencies([(term.field, term.stemmed, term.text) for term in terms])
 
     def words(self, field: str, prefix: str = "", limit: int | None = None) -> Mapping[str, int]:
-        return self._postings.words(field, prefix, limit)
+        with verified_on_error(self._generation.segments):
+            return self._postings.words(field, prefix, limit)
 
     def search(self, query: Query) -> Matches:
+        with verified_on_error(self._generation.segments):
+            return self._search(query)
+
+    def _search(self, query: Query) -> Matches:
         evaluator = Evaluator(self._generation, self._postings, query.k1, query.b)
         pinned = self._generation.documents_of(query.pinned)
         found = self._find(evaluator, query, pinned)

@@ -13,6 +13,7 @@ from indexer.model.schema import Edition
 
 INDEX_NAME = "MAIN"  # Whoosh's default
 MANIFEST = "manifest"
+TABLE_OF_CONTENTS = f"_{INDEX_NAME}_0.toc"
 STORED = ("source", "id", "type", "url", "title")
 REBUILD = "`sitedex index` rebuilds it from the stored records"
 
@@ -20,6 +21,8 @@ REBUILD = "`sitedex index` rebuilds it from the stored records"
 class SegmentInfo(msgspec.Struct, frozen=True):
     id: str
     size: int  # of the file
+    checksum: int  # its CRC-32
+    modified: int  # its time, in nanoseconds, when it last had that checksum
     contents: int  # where its `layout.Contents` are; they end with the file
     records: int  # deleted ones too
     weight: int  # the size of those records, uncompressed
@@ -47,6 +50,7 @@ class Manifest(msgspec.Struct, frozen=True):
     analysis: int
     edition: Edition
     segments: tuple[SegmentInfo, ...]
+    table_size: int  # of the TABLE_OF_CONTENTS
 
 
 class _Version(msgspec.Struct):
@@ -67,15 +71,16 @@ def read_manifest(directory: Path) -> Manifest:
         plain = zstandard.decompress((directory / MANIFEST).read_bytes())
         _refuse_other_format(directory, msgspec.msgpack.decode(plain, type=_Version).format)
         manifest = msgspec.msgpack.decode(plain, type=Manifest)
-        for segment in manifest.segments:
-            if (size := (directory / segment.file_name).stat().st_size) != segment.size:
-                raise damaged(directory, f"{segment.file_name} has {size} bytes, not {segment.size}")
+        sizes = {segment.file_name: segment.size for segment in manifest.segments}
+        for name, expected in {**sizes, TABLE_OF_CONTENTS: manifest.table_size}.items():
+            if (size := (directory / name).stat().st_size) != expected:
+                raise damaged(directory, f"{name} has {size} bytes, not {expected}")
     except (FileNotFoundError, NotADirectoryError) as error:
         raise damaged(directory, f"{Path(error.filename).name} is missing") from error
     except (zstandard.ZstdError, msgspec.DecodeError) as error:
         raise damaged(directory, f"its {MANIFEST} cannot be read") from error
     except OSError as error:
-        raise EngineUnavailable(f"cannot read {error.filename}: {error.strerror}") from error
+        raise unreadable(directory, error) from error
     return manifest
 
 
@@ -87,6 +92,11 @@ def _refuse_other_format(directory: Path, found: int) -> None:
         )
     if found < FORMAT:
         raise DamagedIndex(f"the index in {directory} was written by an older Sitedex; {REBUILD}")
+
+
+def unreadable(path: Path, error: OSError) -> EngineUnavailable:
+    """For what a rebuild would not mend, such as permissions or too many open files."""
+    return EngineUnavailable(f"cannot read {error.filename or path}: {error.strerror}")
 
 
 def damaged(directory: Path, reason: str) -> DamagedIndex:

@@ -1,9 +1,12 @@
 """Reads one segment, straight from its mapped file. Nothing is unpickled."""
 
 import mmap
+import os
 import threading
+import zlib
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +16,7 @@ import zstandard
 
 from indexer.engines.whoosh import layout
 from indexer.engines.whoosh.arrays import NOTHING, Array, at_each_byte, spread
-from indexer.engines.whoosh.manifest import SegmentInfo, damaged
+from indexer.engines.whoosh.manifest import SegmentInfo, damaged, unreadable
 from indexer.model.record import Record, Section
 
 _decode_contents = msgspec.msgpack.Decoder(layout.Contents).decode
@@ -40,22 +43,46 @@ class Extent(NamedTuple):
     block: int  # in the postings
 
 
+@contextmanager
+def verified_on_error(segments: Iterable["Segment"]) -> Iterator[None]:
+    """Changed bytes can make reading fail in any way, so checksums tell damage from a fault of the program."""
+    try:
+        yield
+    except Exception:
+        for segment in segments:
+            segment.verify()
+        raise
+
+
 class Segment:
     """The mapping keeps the file readable after it is deleted, and ends with the last reference to it."""
 
     def __init__(self, directory: Path, info: SegmentInfo) -> None:
         self.info = info
-        self._directory = directory
+        self._path = directory / info.file_name
         try:
-            with (directory / info.file_name).open("rb", buffering=0) as file:
+            with self._path.open("rb", buffering=0) as file:
                 self._map = mmap.mmap(file.fileno(), info.size, access=mmap.ACCESS_READ)
-            contents = _decode_contents(self._map[info.contents :])
-        except (FileNotFoundError, ValueError, msgspec.DecodeError) as error:
-            raise damaged(directory, f"{info.file_name} cannot be read") from error
-        self._places = contents
+                modified = os.fstat(file.fileno()).st_mtime_ns
+        except (FileNotFoundError, ValueError) as error:
+            raise damaged(directory, f"{info.file_name} is missing or cut short") from error
+        except OSError as error:
+            raise unreadable(self._path, error) from error
+        if modified != info.modified:  # reading it all takes too long to do at every opening
+            self.verify()
+            self.info = msgspec.structs.replace(info, modified=modified)
+        with verified_on_error([self]):
+            self._places = _decode_contents(self._map[info.contents :])
+            self._terms = self._places["terms"][1]
+            self._postings = self._places["postings"][1]
         self._arrays: dict[str, Array] = {}
-        self._terms = self._places["terms"][1]
-        self._postings = self._places["postings"][1]
+
+    def verify(self) -> None:
+        """Raises DamagedIndex if any byte has changed."""
+        if zlib.crc32(self._map) != self.info.checksum:
+            with suppress(OSError):
+                os.utime(self._path)  # so that the next job verifies it too, and does not carry it over
+            raise damaged(self._path.parent, f"{self.info.file_name} fails its checksum")
 
     def array(self, name: str) -> Array:
         """Empty if the segment has no such array."""
@@ -78,7 +105,7 @@ class Segment:
         return self._map[offset + start : offset + end]
 
     def words(self, name: str) -> list[str]:
-        return _decode_words(self._inflate(self.array(name).data)) if name in self._places else []
+        return _decode_words(_own.decompressor.decompress(self.array(name).data)) if name in self._places else []
 
     def lookup(self, name: str, digests: Array) -> Array:
         """The documents filed under any of these digests, in no order."""
@@ -105,13 +132,7 @@ class Segment:
 
     def _pages(self, name: str, start: int, end: int) -> bytes:
         pages = range(start // layout.PAGE, (end - 1) // layout.PAGE + 1)
-        return b"".join([self._inflate(self.item(name, page)) for page in pages])
-
-    def _inflate(self, frame: bytes | memoryview) -> bytes:
-        try:
-            return _own.decompressor.decompress(frame)
-        except zstandard.ZstdError as error:
-            raise damaged(self._directory, f"{self.info.file_name} fails its checksum") from error
+        return b"".join([_own.decompressor.decompress(self.item(name, page)) for page in pages])
 
     def find(self, keys: Sequence[bytes], hashes: Array) -> Iterator[tuple[int, Extent]]:
         """The keys that the segment has, by their index. `hashes` holds their CRC-32."""

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Collection, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import chain, islice
 from pathlib import Path
@@ -13,7 +13,7 @@ from indexer.engines.protocol import Build
 from indexer.engines.whoosh import layout, merging
 from indexer.engines.whoosh.arrays import mask_of
 from indexer.engines.whoosh.manifest import MANIFEST, Manifest, SegmentInfo, encode_manifest, read_manifest
-from indexer.engines.whoosh.segment import Segment
+from indexer.engines.whoosh.segment import Segment, verified_on_error
 from indexer.engines.whoosh.stock import write_table_of_contents
 from indexer.engines.whoosh.writer import Batch, write_in_worker, write_segment
 from indexer.model.errors import EngineUnavailable
@@ -26,8 +26,9 @@ def fill(directory: Path, build: Build, base: Path | None) -> None:
     """A base that cannot be built on is ignored, and everything is indexed."""
     kept, keys = (base and _carry_over(directory, build, base)) or ([], None)
     segments = [*kept, *_write_segments(directory, build, keys)]
-    sync(write_table_of_contents(directory, text_fields(build.edition.fields), segments))
-    manifest = Manifest(layout.FORMAT, analysis.VERSION, build.edition, tuple(segments))
+    table = write_table_of_contents(directory, text_fields(build.edition.fields), segments)
+    sync(table)
+    manifest = Manifest(layout.FORMAT, analysis.VERSION, build.edition, tuple(segments), table.stat().st_size)
     (directory / MANIFEST).write_bytes(encode_manifest(manifest))
     sync(directory / MANIFEST)
     sync(directory)
@@ -45,20 +46,27 @@ def _carry_over(directory: Path, build: Build, base: Path) -> tuple[list[Segment
     """Link the segments that stay. Returns them, and the records to index: those changed and those merged."""
     try:
         manifest = read_manifest(base)
+        if (manifest.analysis, manifest.edition.fields) != (analysis.VERSION, build.edition.fields):
+            return None
         segments = [Segment(base, info) for info in manifest.segments]
+        with verified_on_error(segments):
+            kept, keys = _divide(segments, build.changed)
     except EngineUnavailable:
         return None
-    if (manifest.analysis, manifest.edition.fields) != (analysis.VERSION, build.edition.fields):
-        return None
-    keys = set(build.changed)
+    for info in kept:
+        _link(base / info.file_name, directory / info.file_name)
+    return kept, keys
+
+
+def _divide(segments: Sequence[Segment], changed: Collection[Key]) -> tuple[list[SegmentInfo], set[Key]]:
+    keys = set(changed)
     digests = np.sort(layout.digests(map(layout.key_bytes, keys)))
     infos = [s.info.without(found) if len(found := s.lookup("keys", digests)) else s.info for s in segments]
     due = merging.due_for_merging(infos)
     for segment, info in zip(segments, infos, strict=True):
-        if info.id in due:
+        if info.id in due and info.live:
+            segment.verify()  # a changed key would drop its record
             keys.update(_live_keys(segment, info))
-        else:
-            _link(base / info.file_name, directory / info.file_name)
     return [info for info in infos if info.id not in due], keys
 
 
@@ -72,7 +80,7 @@ def _link(source: Path, target: Path) -> None:
     try:
         target.hardlink_to(source)
     except OSError:  # some network and container file systems have no hard links
-        shutil.copyfile(source, target)
+        shutil.copy2(source, target)
         sync(target)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from indexer.engines.whoosh.layout import whoosh_name
-from indexer.engines.whoosh.manifest import INDEX_NAME, STORED, SegmentInfo
+from indexer.engines.whoosh.manifest import INDEX_NAME, STORED, TABLE_OF_CONTENTS, SegmentInfo
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # compiling Whoosh on a recent Python warns of its old syntax
@@ -18,7 +18,7 @@ def write_table_of_contents(directory: Path, texts: Iterable[str], segments: Seq
     names = list(texts)
     table = index.TOC(_schema(names), [_segment(segment, names) for segment in segments], 0)
     table.write(FileStorage(str(directory)), INDEX_NAME)
-    return directory / f"_{INDEX_NAME}_0.toc"
+    return directory / TABLE_OF_CONTENTS
 
 
 def _schema(texts: Iterable[str]) -> fields.Schema:

@@ -45,13 +45,17 @@ def write_segment(batch: Batch) -> SegmentInfo:
     records = sorted(map(unpack, batch.blobs), key=attrgetter("source", "id"))
     segment_id = secrets.token_hex(8)
     prefix = segment_prefix(segment_id)
-    with (batch.directory / f"{prefix}.seg").open("wb") as file:
+    path = batch.directory / f"{prefix}.seg"
+    with path.open("w+b") as file:
         out = Compound(file, prefix)
         _write_records(out, records)
         write_columns(out, records, batch.fields)
         lengths = _write_texts(out, records, document.text_fields(batch.fields))
-        size, contents = out.finish()
-    return SegmentInfo(segment_id, size, contents, len(records), batch.weight, lengths)
+        checksum, contents = out.finish()
+    status = path.stat()
+    return SegmentInfo(
+        segment_id, status.st_size, checksum, status.st_mtime_ns, contents, len(records), batch.weight, lengths
+    )
 
 
 def _write_records(out: Compound, records: Sequence[Record]) -> None:

@@ -1,7 +1,10 @@
+import errno
+import mmap
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -104,7 +107,7 @@ def test_what_a_killed_job_left_is_replaced_or_pruned(shelf, root):
     assert sorted(os.listdir(root)) == ["1", "2", "live"] and not (root / "2" / "MAIN_half.seg").exists()
 
 
-@pytest.mark.parametrize("victim", ["*.seg", MANIFEST])
+@pytest.mark.parametrize("victim", ["*.seg", "*.toc", MANIFEST])
 @pytest.mark.parametrize("harm", [os.unlink, lambda path: os.truncate(path, 40), lambda path: os.truncate(path, 0)])
 def test_a_missing_or_cut_file_is_noticed_and_the_next_job_mends_it(shelf, root, victim, harm):
     shelf.publish(pages([1]))
@@ -116,13 +119,80 @@ def test_a_missing_or_cut_file_is_noticed_and_the_next_job_mends_it(shelf, root,
     assert shelf.publish(pages([3])).search(Query()).total == 3
 
 
-def test_a_segment_that_was_overwritten_is_noticed(shelf, root):
-    shelf.publish(pages([1]))
-    (path,) = segment_files(root / "1")
-    path.write_bytes(bytes(path.stat().st_size))
+def overwrite(path, array, unseen=False):
+    """Fills one of a segment's arrays with other bytes. `unseen` keeps the file's time, as a failing disk does."""
+    (info,) = read_manifest(path.parent).segments
+    dtype, offset, count = msgspec.msgpack.decode(path.read_bytes()[info.contents :])[array]
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(b"\x7f" * (count * np.dtype(dtype).itemsize))
+    os.utime(path, ns=(0, info.modified if unseen else info.modified + 10**9))
+
+
+def test_a_segment_that_was_written_to_is_refused_and_not_carried_over(shelf, root):
+    shelf.publish(pages(range(9)))
+    overwrite(*segment_files(root / "1"), "lengths body")
     assert shelf.engine.held(1) is None
-    with pytest.raises(DamagedIndex):
+    with pytest.raises(DamagedIndex, match="fails its checksum"):
         shelf.engine.open(1)
+    shelf.publish(pages([1]))
+    assert [segment.records for segment in read_manifest(root / "2").segments] == [9]
+
+
+@pytest.mark.parametrize("array", ["postings", "records", "bodies", "record codes type", "values type"])
+def test_decay_that_breaks_a_search_is_called_damage_and_the_next_job_mends_it(shelf, root, array):
+    query = Query(match=Term("body", "text"), facets=(Facet("type"),))
+    shelf.publish(pages(range(9)))
+    overwrite(*segment_files(root / "1"), array, unseen=True)
+    with pytest.raises(DamagedIndex, match="fails its checksum"):
+        shelf.engine.open(1).search(query)
+    assert shelf.engine.held(1) is None
+    assert shelf.publish(pages([1])).search(query).total == 9
+
+
+def test_a_merge_does_not_trust_decayed_keys(shelf, root):
+    shelf.publish(pages(range(9)))
+    overwrite(*segment_files(root / "1"), "keys", unseen=True)
+    assert shelf.publish(pages(range(5))).search(Query()).total == 9
+
+
+def test_a_copied_index_is_used_and_the_next_job_notes_its_new_times(shelf, root):
+    shelf.publish(pages(range(9)))
+    (path,) = segment_files(root / "1")
+    os.utime(path, (5, 5))
+    assert shelf.engine.open(1).search(Query()).total == 9
+    shelf.publish(pages([1]))
+    assert read_manifest(root / "2").segments[0].modified == 5 * 10**9
+
+
+def test_a_file_system_without_links_gets_copies(shelf, root, monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError
+
+    monkeypatch.setattr(Path, "hardlink_to", refuse)
+    monkeypatch.setattr(Path, "symlink_to", refuse)
+    shelf.publish(pages(range(9)))
+    assert shelf.publish(pages([9])).search(Query()).total == 10
+    (kept,) = segment_files(root / "1")
+    assert not (root / "2" / kept.name).samefile(kept)
+
+
+def test_a_file_that_cannot_be_opened_is_not_called_damage(shelf, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    shelf.publish(pages([1]))
+    monkeypatch.setattr(mmap, "mmap", refuse)
+    with pytest.raises(EngineUnavailable, match=r"cannot read .*seg: Too many open files") as raised:
+        shelf.engine.open(1)
+    assert not isinstance(raised.value, DamagedIndex)
+
+
+def test_every_file_and_directory_is_synced_before_staging_ends(shelf, root, monkeypatch):
+    synced, fsync = set(), os.fsync
+    monkeypatch.setattr(os, "fsync", lambda file: synced.add(os.fstat(file).st_ino) or fsync(file))
+    shelf.engine.stage(shelf.plan(pages([1])))
+    assert synced == {path.stat().st_ino for path in (root.parent, root, *root.rglob("*"))}
 
 
 def test_an_index_of_a_newer_format_is_refused(shelf, root):
