@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from crawler.workers import Workers
 from indexer.model.query import Matches, Query, Term
 from indexer.model.record import Key
 from indexer.model.schema import Edition
+
+if TYPE_CHECKING:  # searching starts sooner without the worker pool
+    from crawler.workers import Workers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +19,7 @@ class Build:
     edition: Edition
     # The generation's records: all of them, or those of these keys that exist. May be called again.
     records: Callable[[Collection[Key] | None], Iterator[bytes]]
-    workers: Workers
+    workers: "Workers"
     base: int | None = None  # a generation with the same fields to start from; None builds everything
     changed: Collection[Key] = ()  # added, changed or removed since `base`
     progress: Callable[[int], None] = lambda done: None  # records indexed so far; raises Aborted to stop

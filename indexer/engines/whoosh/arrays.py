@@ -52,7 +52,7 @@ def locate(ordered: Array, wanted: Array) -> tuple[Array, Mask]:
     """For each wanted item, an index into `ordered`, and whether the item is there."""
     if not len(ordered):
         return np.zeros(len(wanted), np.int64), np.zeros(len(wanted), np.bool_)
-    places = np.minimum(ordered.searchsorted(wanted), len(ordered) - 1)
+    places = ordered[:-1].searchsorted(wanted)
     return places, ordered.take(places) == wanted
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from indexer.engines.whoosh.arrays import Array, Mask, bounds, distinct, joined, mask_of, spread
+from indexer.engines.whoosh.arrays import NOTHING, Array, Mask, bounds, distinct, joined, mask_of, spread
 from indexer.engines.whoosh.generation import Generation
 from indexer.model.query import Filter, Range
 from indexer.model.record import PATH_SEPARATOR, Scalar
@@ -33,7 +33,8 @@ class Entries:
             self._index[self.owners] = self.codes
         else:  # where each owner's entries start
             self._index = bounds(self._counts).astype(np.int32)
-        self.nbytes = self.owners.nbytes * 2 + self._index.nbytes * 2
+        self._totals = np.bincount(self.codes)
+        self.nbytes: int = self.owners.nbytes * 2 + self._index.nbytes * 2 + self._totals.nbytes
 
     def having(self, wanted: Mask) -> Mask:
         """For each owner, whether it has one of the wanted codes."""
@@ -51,8 +52,24 @@ class Entries:
                 return owners, codes
             present = codes >= 0
             return owners.compress(present), codes.compress(present)
-        entries = spread(self._index.take(owners), self._counts.take(owners))
-        return self.owners.take(entries), self.codes.take(entries)
+        sizes = self._counts.take(owners)
+        return owners.repeat(sizes), self.codes.take(spread(self._index.take(owners), sizes))
+
+    def tally(self, owners: Array) -> Array:
+        """For each code, how many of these ascending owners have it. Of most owners, it counts the others."""
+        if len(owners) * 2 <= self.size:
+            return np.bincount(self.of(owners)[1], minlength=len(self._totals))
+        others = np.flatnonzero(~mask_of(owners, self.size)) if len(owners) < self.size else NOTHING
+        counts: Array = self._totals - self.tally(others)
+        return counts
+
+    def extreme(self, owners: Array, highest: bool) -> Array:
+        """The lowest or highest code of each of these owners, or -1."""
+        if self._single:
+            return self._index.take(owners)
+        sizes = self._counts.take(owners)
+        codes = self.codes.take(self._index.take(owners) + (sizes - 1 if highest else 0), mode="clip")
+        return np.where(sizes > 0, codes, -1)
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,14 @@ import os
 from contextlib import suppress
 from pathlib import Path
 from shutil import rmtree
-from typing import TYPE_CHECKING
 
+from indexer.engines.protocol import Build
 from indexer.engines.whoosh.index import WhooshIndex
 from indexer.engines.whoosh.layout import FORMAT
 from indexer.engines.whoosh.manifest import damaged
 from indexer.model.errors import EngineUnavailable
 from indexer.settings.whoosh import WhooshSettings
 from indexer.text import analysis
-
-if TYPE_CHECKING:  # it imports the worker pool, which searching does without
-    from indexer.engines.protocol import Build
 
 LIVE = "live"
 _STAGING = "staging-"
@@ -29,7 +26,7 @@ class WhooshEngine:
     def fingerprint(self) -> str:
         return f"whoosh format {FORMAT}, analysis {analysis.VERSION}"
 
-    def stage(self, build: "Build") -> None:
+    def stage(self, build: Build) -> None:
         from indexer.engines.whoosh import staging  # the writer and Whoosh itself
 
         # The name is new each time, as a killed job's worker may go on writing for a moment.
@@ -45,13 +42,13 @@ class WhooshEngine:
         staging.sync(self._directory)
         staging.sync(self._directory.parent)
 
-    def check(self, build: "Build") -> None:
+    def check(self, build: Build) -> None:
         path = self._path(build.edition.generation)
         found = self.open(build.edition.generation).records
         if found != build.edition.records:
             raise damaged(path, f"it holds {found} records, not {build.edition.records}")
 
-    def publish(self, build: "Build") -> None:
+    def publish(self, build: Build) -> None:
         self._point_to(build.edition.generation)
 
     def held(self, live: int) -> int | None:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from indexer.engines.whoosh.arrays import Array, changes, distinct, locate, mask_of, spread
+from indexer.engines.whoosh.blocks import POSITION_BITS
 from indexer.engines.whoosh.generation import Generation
-from indexer.engines.whoosh.postings import NO_MATCH, POSITION_BITS, Postings, Scored
+from indexer.engines.whoosh.postings import NO_MATCH, Postings, Scored
 from indexer.engines.whoosh.selection import holds
 from indexer.model.query import AllOf, AnyOf, Everything, Filter, Node, Phrase, Term, Whole
 
@@ -118,6 +119,12 @@ class Evaluator:
             return NO_MATCH
         if wanted is None or len(rarest) < len(wanted):
             wanted = rarest
+        if len(wanted) < _SMALL:  # a short field seldom has all the terms, and then no positions are read
+            for term in terms:
+                if term.documents is not wanted:
+                    wanted = wanted.compress(locate(term.documents, wanted)[1])
+            if not len(wanted):
+                return NO_MATCH
         lists = [self._postings.occurrences(node.field, text) for text in node.terms]
         if len(wanted) * 2 < len(terms[0].documents) and min(map(len, lists[:2])) > _SMALL:
             lists[0] = occurrences_in(lists[0], wanted << POSITION_BITS)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from indexer.engines.description import describe
 from indexer.engines.whoosh.arrays import Array
 from indexer.engines.whoosh.evaluator import Evaluator
-from indexer.model.query import AllOf, AnyOf, Everything, Filter, Node, Phrase, ScorePart, Term, Whole
+from indexer.model.query import AllOf, AnyOf, Node, ScorePart
 
 
 def explain(evaluator: Evaluator, node: Node, documents: Array, factors: Array) -> list[tuple[ScorePart, ...]]:
@@ -15,7 +16,7 @@ def explain(evaluator: Evaluator, node: Node, documents: Array, factors: Array) 
     parts: list[list[ScorePart]] = [[] for _ in documents]
     for leaf, values in _shares(evaluator, node, documents.take(order), np.ones(len(documents))):
         for place in np.flatnonzero(values).tolist():
-            parts[order[place]].append(ScorePart(_describe(leaf), float(values[place])))
+            parts[order[place]].append(ScorePart(describe(leaf), float(values[place])))
     for found, factor in zip(parts, factors.tolist(), strict=True):
         if found and factor != 1:
             added = sum(part.value for part in found) * (factor - 1)
@@ -39,17 +40,3 @@ def _shares(evaluator: Evaluator, node: Node, documents: Array, weights: Array) 
             yield from _shares(evaluator, child, documents, weights * np.where(best == place, 1, node.tie))
     else:
         yield node, scores * weights
-
-
-def _describe(leaf: Node) -> str:
-    match leaf:
-        case Term():
-            return f'{"stem" if leaf.stemmed else "word"} "{leaf.text}" in {leaf.field}'
-        case Phrase():
-            return f'{"phrase" if leaf.slop == 1 else "nearby words"} "{" ".join(leaf.terms)}" in {leaf.field}'
-        case Whole():
-            return f'"{leaf.text}" is a whole value of {leaf.field}'
-        case Filter():
-            return f"filter on {leaf.field}"
-        case Everything() | AnyOf() | AllOf():
-            return "match"

@@ -8,20 +8,32 @@ from indexer.engines.whoosh.generation import Generation
 from indexer.engines.whoosh.selection import Selection
 from indexer.model.query import Bucket, Facet
 
+_SORTING_COST = 64  # sorting one pair takes as long as clearing and counting this many cells of a table
+
 
 def count(generation: Generation, selection: Selection, facet: Facet) -> tuple[Bucket, ...]:
     values = column(generation, facet.field)
+    if not (facet.ranges or facet.extent):
+        return _most_frequent(values, _tally(generation, selection, values), facet)
     documents, codes = selection.entries(generation, values)
     if facet.ranges:
         spans = [values.within(span) for span in facet.ranges]
         inside = (documents.compress((codes >= span.start) & (codes < span.stop)) for span in spans)
         return tuple(Bucket(place, int(np.count_nonzero(changes(found)))) for place, found in enumerate(inside))
-    if facet.extent:
-        ends = (int(codes.min()), int(codes.max())) if len(codes) else ()
-        return tuple(Bucket(values.value(end), len(distinct(documents[codes == end]))) for end in ends)
-    if selection.rows is not None and values.by_row:  # a product counts once, however many variants have the value
-        codes = distinct(np.sort(documents.astype(np.int64) << 32 | codes)) & 0xFFFFFFFF
-    return _most_frequent(values, np.bincount(codes, minlength=values.size), facet)
+    ends = (int(codes.min()), int(codes.max())) if len(codes) else ()
+    return tuple(Bucket(values.value(end), len(distinct(documents[codes == end]))) for end in ends)
+
+
+def _tally(generation: Generation, selection: Selection, values: Column) -> Array:
+    """For each code, its number of documents: a product counts once, however many variants have the value."""
+    if selection.rows is None or values.by_row is None:
+        return values.by_document.tally(selection.documents)
+    documents, codes = selection.entries(generation, values)
+    if values.size * generation.size > len(codes) * _SORTING_COST:
+        pairs = distinct(np.sort(documents.astype(np.int64) << 32 | codes))
+        return np.bincount(pairs & 0xFFFFFFFF, minlength=values.size)
+    table = mask_of(codes.astype(np.intp) * generation.size + documents, values.size * generation.size)
+    return np.fromiter(map(np.count_nonzero, table.reshape(values.size, generation.size)), np.int64)
 
 
 def _most_frequent(values: Column, counts: Array, facet: Facet) -> tuple[Bucket, ...]:

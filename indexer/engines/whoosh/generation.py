@@ -50,8 +50,15 @@ class Generation:
         return segment.item("keys", number)
 
     def lookup(self, name: str, item: bytes) -> Array:
-        digest = layout.digests([item])
-        return joined([found + base for s, base in self.placed() if len(found := s.lookup(name, digest))])
+        digest = layout.digests([item]).item()
+        spans = [(segment, base, segment.filed(f"{name} digests", digest)) for segment, base in self.placed()]
+        return joined(
+            [
+                segment.array(f"{name} documents")[span].astype(np.int64) + base
+                for segment, base, span in spans
+                if span.start < span.stop
+            ]
+        )
 
     def documents_of(self, keys: Iterable[Key]) -> Array:
         """Those of the records that exist, in the order given."""

@@ -64,7 +64,9 @@ class WhooshIndex:
         if query.limit <= 0 or query.offset >= total:
             return Matches(total, (), counted)
 
-        scores = evaluator.align(found, selection.documents)[0] if query.filters else found.scores
+        scores = found.scores
+        if total < len(scores):
+            scores = evaluator.align(found, selection.documents)[0] if scores.any() else np.zeros(total)
         if query.boosts.sources or query.boosts.fields:
             scores = scores * ranking.boost_factors(self._generation, query.boosts).take(selection.documents)
         page = self._page(query, selection, scores, pinned)

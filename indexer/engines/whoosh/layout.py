@@ -17,8 +17,8 @@ from indexer.text.document import OWN_TEXTS, UNSTEMMED
 
 FORMAT = 4  # raise it with any change to what is written: indexes are then rebuilt
 
-NUMBER_TYPES = {ord("K"): np.dtype("u1"), ord("M"): np.dtype("<u2"), ord("J"): np.dtype("<i4")}
-BYTES_TYPES = {ord("C"): np.dtype("u1"), ord("B"): np.dtype("<u4")}  # the opcode, and its length's type
+NUMBER_TYPES: dict[int, np.dtype] = {ord("K"): np.dtype("u1"), ord("M"): np.dtype("<u2"), ord("J"): np.dtype("<i4")}
+BYTES_TYPES: dict[int, np.dtype] = {ord("C"): np.dtype("u1"), ord("B"): np.dtype("<u4")}  # the type of the length
 
 BLOCK_HEAD_SIZE = 34  # from the start of a term's block to its first document
 
@@ -37,7 +37,7 @@ TERM_INFO = np.dtype(
         ("size", ">i4"),
     ]
 )
-TERM_EXTENT = struct.Struct("!5xI10xIq")  # `documents`, `last` and `offset` of a TERM_INFO
+TERM_EXTENT = struct.Struct("!5xI10xIqi")  # `documents`, `last`, `offset` and `size` of a TERM_INFO
 
 # Whoosh keeps a field's length as one byte, an index into this table (`whoosh.util.numeric`).
 FIELD_LENGTHS = np.round((1.033 ** np.arange(256) - 1) * 27)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.engines.whoosh.arrays import Array, joined
+from indexer.engines.whoosh.blocks import POSITION_BITS
 from indexer.engines.whoosh.evaluator import occurrences_in
 from indexer.engines.whoosh.generation import Generation
 from indexer.engines.whoosh.layout import LANDMARK
-from indexer.engines.whoosh.postings import POSITION_BITS, Postings
+from indexer.engines.whoosh.postings import Postings
 from indexer.engines.whoosh.segment import Segment
 from indexer.model.query import Passage, Term
 from indexer.model.record import Section

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.engines.whoosh import layout
-from indexer.engines.whoosh.arrays import NOTHING, Array, bounds, distinct, joined
+from indexer.engines.whoosh.arrays import NOTHING, Array, distinct, joined
+from indexer.engines.whoosh.blocks import Place, decode, occurrences
 from indexer.engines.whoosh.generation import Generation
 from indexer.engines.whoosh.segment import Extent, Segment
 
 Word = tuple[str, bool, str]  # a field, whether to look among its stems, and a term
-Place = tuple[Segment, int, Extent]  # with the number of the segment's first document
 
 
 class Scored(NamedTuple):
@@ -39,7 +39,7 @@ class Vocabulary(dict[str, int]):
 
 
 NO_MATCH = Scored(NOTHING, np.zeros(0))
-POSITION_BITS = 32  # an occurrence is one number: its document, and below that its position
+_FEW_DOCUMENTS = 4096  # a term with more has its positions read only in the segments that a page needs
 
 
 class Postings:
@@ -61,13 +61,15 @@ class Postings:
 
     def occurrences(self, field: str, text: str) -> Array:
         """Of an exact term, in ascending order."""
-        return self._cached(("occurrences", field, text), lambda: _occurrences(self._places((field, False, text))))
+        return self._cached(("occurrences", field, text), lambda: occurrences(self._places((field, False, text))))
 
     def body_occurrences(self, stemmed: bool, text: str, segments: Collection[Segment]) -> Array:
-        """In ascending order, in just these segments."""
-        places = [place for place in self._places(("body", stemmed, text)) if place[0] in segments]
-        read = _stem_occurrences if stemmed else _occurrences
-        return joined([self._cached(("body", stemmed, text, place[1]), read, [place]) for place in places])
+        """In ascending order, in at least these segments."""
+        places, read = self._places(("body", stemmed, text)), _stem_occurrences if stemmed else occurrences
+        if sum([extent.documents for _, _, extent in places]) <= _FEW_DOCUMENTS:
+            return self._cached(("body", stemmed, text), read, places)
+        needed = [place for place in places if place[0] in segments]
+        return joined([self._cached(("body", stemmed, text, place[1]), read, [place]) for place in needed])
 
     def whole(self, field: str, text: str) -> Array:
         return self._cached(("whole", field, text), self._whole, field, text)
@@ -103,7 +105,7 @@ class Postings:
 
     def _score(self, word: Word, k1: float, b: float) -> Scored:
         places = self._places(word)
-        return self.saturated(word[0], *_decode(places, np.float32)[:2], k1, b) if places else NO_MATCH
+        return self.saturated(word[0], *decode(places, np.float32), k1, b) if places else NO_MATCH
 
     def _norms(self, field: str, k1: float, b: float) -> Array:
         segments = self._generation.segments
@@ -119,8 +121,7 @@ class Postings:
     def _count_live(self, segment: Segment, base: int, extent: Extent) -> int:
         if not segment.info.deleted:
             return extent.documents
-        documents = segment.block(extent)[0].cumsum(dtype=np.int64)
-        return int(np.count_nonzero(self._generation.live[base:].take(documents)))
+        return int(np.count_nonzero(self._generation.live.take(decode([(segment, base, extent)], np.int64)[0])))
 
     def _words(self, field: str, prefix: str, limit: int | None) -> Vocabulary:
         words: Counter[str] = Counter()
@@ -142,38 +143,12 @@ class Postings:
         suspect = ~(live.take(infos["first"]) | live.take(infos["last"]))
         counts[suspect & (counts <= 2)] = 0
         for index in np.flatnonzero(suspect & (counts > 2)).tolist():
-            extent = Extent(0, int(counts[index]), int(infos["last"][index]), int(infos["offset"][index]))
+            extent = Extent(0, *infos[["documents", "last", "offset", "size"]][index].item())
             counts[index] = self._count_live(segment, base, extent)
         return counts
 
 
-def _decode(places: Sequence[Place], count_type: type[np.number]) -> tuple[Array, Array, list[int]]:
-    """The documents and counts of these blocks, one block after another, and where each one's positions start."""
-    gaps, counts, positions_at = zip(*[segment.block(extent) for segment, _, extent in places], strict=True)
-    documents = np.concatenate(gaps, dtype=np.int64)
-    # Each block's first gap is made to lead on from the block before, so that one running sum does for all.
-    at = last = 0
-    for _, base, extent in places:
-        documents[at] += base - last
-        at, last = at + extent.documents, base + extent.last
-    return documents.cumsum(out=documents), np.concatenate(counts, dtype=count_type), list(positions_at)
-
-
-def _occurrences(places: Sequence[Place]) -> Array:
-    if not places:
-        return NOTHING
-    documents, counts, positions_at = _decode(places, np.int64)
-    gaps, first = [], 0
-    for (segment, _, extent), at in zip(places, positions_at, strict=True):
-        gaps.append(segment.position_gaps(at, counts[first : first + extent.documents]))
-        first += extent.documents
-    running = bounds(joined(gaps))
-    occurrences: Array = ((documents << POSITION_BITS) - running.take(counts.cumsum() - counts)).repeat(counts)
-    occurrences += running[1:]
-    return occurrences
-
-
 def _stem_occurrences(places: Sequence[Place]) -> Array:
-    found = _occurrences([(segment, base, form) for segment, base, stem in places for form in segment.forms(stem)])
+    found = occurrences([(segment, base, form) for segment, base, stem in places for form in segment.forms(stem)])
     found.sort(kind="stable")  # merges the sorted runs
     return found

@@ -65,7 +65,11 @@ def _sort_key(generation: Generation, selection: Selection, scores: Array, sort:
     """Lowest first. Of a document's many values, the one that puts it earliest counts."""
     if sort.field == "score":
         return -scores if sort.descending else scores
-    documents, codes = selection.entries(generation, column(generation, sort.field))
+    values = column(generation, sort.field)
+    if selection.rows is None or values.by_row is None:
+        codes = values.by_document.extreme(selection.documents, highest=sort.descending)
+        return np.where(codes < 0, _MISSING, -codes if sort.descending else codes)
+    documents, codes = selection.entries(generation, values)
     earliest = np.full(generation.size, _MISSING, np.int32)
     np.minimum.at(earliest, documents, -codes if sort.descending else codes)
     return earliest.take(selection.documents)

@@ -4,7 +4,7 @@ import mmap
 import os
 import threading
 import zlib
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -24,6 +24,7 @@ _decode_record = msgspec.msgpack.Decoder(Record).decode
 _decode_section = msgspec.msgpack.Decoder(tuple[str, str, int]).decode
 _decode_words = msgspec.msgpack.Decoder(list[str]).decode
 _ENTRY_HEAD_SIZE = layout.ENTRY_HEAD.itemsize
+_STEPS = {opcode: 1 + number.itemsize for opcode, number in layout.NUMBER_TYPES.items()}
 
 
 class _Own(threading.local):
@@ -41,6 +42,7 @@ class Extent(NamedTuple):
     documents: int
     last: int  # of those documents
     block: int  # in the postings
+    size: int  # of the block
 
 
 @contextmanager
@@ -75,7 +77,9 @@ class Segment:
             self._places = _decode_contents(self._map[info.contents :])
             self._terms = self._places["terms"][1]
             self._postings = self._places["postings"][1]
+        self._view = memoryview(self._map)
         self._arrays: dict[str, Array] = {}
+        self._numbers: dict[str, memoryview] = {}
 
     def verify(self) -> None:
         """Raises DamagedIndex if any byte has changed."""
@@ -94,10 +98,25 @@ class Segment:
             found = self._arrays[name] = np.frombuffer(self._map, dtype, count, offset)
         return found
 
-    def span(self, name: str, number: int) -> list[int]:
+    def numbers(self, name: str) -> memoryview:
+        """An array of integers, in the form that is quickest for reading a few of them."""
+        found = self._numbers.get(name)
+        if found is None:
+            found = self._numbers[name] = self.array(name).data
+        return found
+
+    def span(self, name: str, number: int) -> tuple[int, int]:
         """Where an item starts and ends, from an array of bounds."""
-        edges: list[int] = self.array(name)[number : number + 2].tolist()
-        return edges
+        edges = self.numbers(name)
+        return edges[number], edges[number + 1]
+
+    def filed(self, name: str, item: int) -> slice:
+        """Where an item is in a sorted array."""
+        items = self.numbers(name)
+        start = bisect_left(items, item)
+        return slice(
+            start, bisect_right(items, item, start) if start < len(items) and items[start] == item else start
+        )
 
     def item(self, name: str, number: int) -> bytes:
         start, end = self.span(f"{name} edges", number)
@@ -136,13 +155,19 @@ class Segment:
 
     def find(self, keys: Sequence[bytes], hashes: Array) -> Iterator[tuple[int, Extent]]:
         """The keys that the segment has, by their index. `hashes` holds their CRC-32."""
-        filed, entries = self.array("term hashes"), self.array("term entries")
-        starts, ends = filed.searchsorted(hashes), filed.searchsorted(hashes, "right")
-        for index in (starts < ends).nonzero()[0].tolist():
+        filed, entries = self.array("term hashes"), self.numbers("term entries")
+        if not len(filed):
+            return
+        starts = filed.searchsorted(hashes)
+        likely = (filed.take(starts, mode="clip") == hashes).nonzero()[0]
+        for index, start in zip(likely.tolist(), starts.take(likely).tolist(), strict=True):
             key = keys[index]
-            for entry in entries[starts.item(index) : ends.item(index)].tolist():
-                if self.key(entry) == key:
-                    yield index, self._extent(entry, key)
+            for at in range(start, len(filed)):
+                if self.key(entries[at]) == key:
+                    yield index, self._extent(entries[at], key)
+                    break
+                if filed[at] != filed[start]:
+                    break
 
     def key(self, entry: int) -> bytes:
         start = self._terms + entry + _ENTRY_HEAD_SIZE
@@ -152,30 +177,18 @@ class Segment:
         info = self._terms + entry + _ENTRY_HEAD_SIZE + len(key)
         return Extent(entry, *layout.TERM_EXTENT.unpack_from(self._map, info))
 
-    def block(self, extent: Extent) -> tuple[Array, Array, int]:
-        """A block's document gaps and counts, and where its positions start."""
-        size, at = extent.documents, self._postings + extent.block + layout.BLOCK_HEAD_SIZE
-        lists = []
-        for _ in range(2):
-            dtype = layout.NUMBER_TYPES[self._map[at]]
-            lists.append(np.ndarray((size,), dtype, self._map, at + 1, (dtype.itemsize + 1,)))
-            at += size * (dtype.itemsize + 1) + len(b"t(")
-        return lists[0], lists[1], at
-
-    def position_gaps(self, at: int, counts: Array) -> Array:
-        """The gaps between positions for each posting of a block, one posting after another."""
-        head = len(b"B\0\0\0\0(") + layout.BYTES_TYPES[self._map[at]].itemsize
-        dtype = layout.NUMBER_TYPES[self._map[at + head]]
-        step = dtype.itemsize + 1
-        offsets = np.arange(0, len(counts) * (head + 1), head + 1).repeat(counts)
-        offsets += np.arange(at + head + 1, at + head + 1 + len(offsets) * step, step)
-        gaps: Array = at_each_byte(self._map, dtype)[offsets]
-        return gaps
+    def block(self, extent: Extent) -> tuple[memoryview, memoryview, memoryview]:
+        """A block's document gaps, counts and positions, still pickled."""
+        view, start = self._view, self._postings + extent.block
+        gaps = start + layout.BLOCK_HEAD_SIZE
+        counts = gaps + extent.documents * _STEPS[view[gaps]] + len(b"t(")
+        positions = counts + extent.documents * _STEPS[view[counts]] + len(b"t(")
+        return view[gaps : counts - 2], view[counts : positions - 2], view[positions : start + extent.size - 3]
 
     def forms(self, stem: Extent) -> list[Extent]:
         """The body's exact terms that have this stem."""
-        start, end = self.array("form stems").searchsorted(np.array([stem.entry, stem.entry + 1], "<u4"))
-        return [self._extent(term, self.key(term)) for term in self.array("form terms")[start:end].tolist()]
+        entries = self.numbers("form terms")[self.filed("form stems", stem.entry)]
+        return [self._extent(entry, self.key(entry)) for entry in entries]
 
     def terms(self, start: bytes, end: bytes, limit: int | None) -> tuple[list[str], Array]:
         """The first terms whose keys are in this range, and the TERM_INFO of each."""

@@ -1,16 +1,20 @@
 """Applies a query's filters, language and hidden sources."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from operator import and_
 from typing import NamedTuple
 
 import numpy as np
 
-from indexer.engines.whoosh.arrays import Array, Mask, distinct, spread
+from indexer.engines.whoosh.arrays import Array, Mask, distinct, mask_of, spread
 from indexer.engines.whoosh.columns import Column, column
 from indexer.engines.whoosh.generation import Generation
 from indexer.engines.whoosh.layout import AUDIENCE
 from indexer.model.query import Filter, Query
 from indexer.text import analysis, document
+
+_MANY = 0.15  # with this share of the documents, it is quicker to go through all rows than to list theirs
 
 
 class Selection(NamedTuple):
@@ -55,26 +59,40 @@ def _visible(generation: Generation, hidden: tuple[str, ...], language: str, all
 def holds(generation: Generation, rule: Filter, on_rows: bool = False) -> Mask:
     """For each document whether any of its rows passes, or for each row of a column that has rows."""
     key = ("filter", rule.field, repr(rule.values), rule.ranges, on_rows)  # True and 1 must not be one key
-    return generation.cache.get(key, _holds, column(generation, rule.field), rule, on_rows)
+    return generation.cache.get(key, _holds, generation, rule, on_rows)
 
 
-def _holds(values: Column, rule: Filter, on_rows: bool) -> Mask:
+def _holds(generation: Generation, rule: Filter, on_rows: bool) -> Mask:
+    values = column(generation, rule.field)
     entries = values.by_row if on_rows and values.by_row else values.by_document
     return entries.having(values.accepted(rule))
 
 
 def select(generation: Generation, documents: Array, filters: Iterable[Filter]) -> Selection:
     """Those of the documents that have a row on which every filter holds."""
-    by_row = []
+    of_documents, of_rows = [], []
     for rule in filters:
-        documents = documents.compress(holds(generation, rule).take(documents))
+        of_documents.append(holds(generation, rule))
         if column(generation, rule.field).by_row:
-            by_row.append(holds(generation, rule, on_rows=True))
-    if not by_row:
+            of_rows.append(holds(generation, rule, on_rows=True))
+    if len(documents) == generation.size and of_documents:
+        documents = np.flatnonzero(reduce(and_, of_documents))
+    else:
+        for passes in of_documents:
+            documents = documents.compress(passes.take(documents))
+    if not of_rows:
         return Selection(documents)
-    rows = spread(generation.row_edges.take(documents), generation.row_counts.take(documents))
-    for passes in by_row:
-        rows = rows.compress(passes.take(rows))
-    if len(by_row) > 1:
+    rows = _passing_rows(generation, documents, of_rows)
+    if len(of_rows) > 1:
         documents = distinct(generation.row_documents.take(rows)).astype(np.int64)
     return Selection(documents, rows)
+
+
+def _passing_rows(generation: Generation, documents: Array, masks: Sequence[Mask]) -> Array:
+    if len(documents) > generation.size * _MANY:
+        rows = np.flatnonzero(reduce(and_, masks))
+        return rows.compress(mask_of(documents, generation.size).take(generation.row_documents.take(rows)))
+    rows = spread(generation.row_edges.take(documents), generation.row_counts.take(documents))
+    for passes in masks:
+        rows = rows.compress(passes.take(rows))
+    return rows

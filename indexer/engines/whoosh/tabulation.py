@@ -51,7 +51,7 @@ def _write_column(out: Compound, field: Field, of_records: Cells, of_rows: Cells
     values, codes = numbered(chain.from_iterable(converted))
     edges = bounds(map(len, converted))
     if field.type in document.WORDY_TYPES:
-        out.add_words(f"values {field.name}", values)
+        out.add_words(f"values {field.name}", list(map(str, values)))
     else:
         out.add(f"values {field.name}", np.array(values, "<f8"))
     split = len(of_records[0])

@@ -1,6 +1,7 @@
 """The evaluator against stock Whoosh, and filters and facets against plain Python, over random histories."""
 
 import random
+import zlib
 from collections import Counter
 
 import pytest
@@ -9,10 +10,10 @@ from whoosh import query as stock
 from whoosh import scoring
 
 from benchmarks import stock_whoosh
-from indexer.engines.whoosh import evaluator
+from indexer.engines.whoosh import evaluator, facets, postings, selection
 from indexer.engines.whoosh.layout import whoosh_name
 from indexer.engines.whoosh.manifest import read_manifest
-from indexer.model.query import AllOf, AnyOf, Facet, Filter, Phrase, Query, Range, Sort, Term
+from indexer.model.query import AllOf, AnyOf, Everything, Facet, Filter, Phrase, Query, Range, Sort, Term
 from indexer.model.record import Record, Variant, values_of
 from indexer.model.schema import Field
 from indexer.text.analysis import stems
@@ -149,7 +150,7 @@ def test_the_bulk_writer_writes_what_whooshs_own_writer_does(tmp_path, workers):
         terms = [term for term in searcher.reader().all_terms() if term[0] != "source"]
         assert set(ours.reader().all_terms()) == set(terms)
         for term in terms:
-            assert postings(ours, *term) == postings(searcher, *term), term
+            assert listed(ours, *term) == listed(searcher, *term), term
         assert "long" in our_scores(index, Phrase("body", ("the", "rare", "shoe")))
         for node in [Term("body", "the"), Phrase("body", ("rare", "shoe")), Term("title", "run", True)]:
             assert our_scores(index, node) == pytest.approx(expected_scores(searcher, node), 1e-5)
@@ -159,7 +160,7 @@ def test_the_bulk_writer_writes_what_whooshs_own_writer_does(tmp_path, workers):
         assert our_scores(index, AnyOf(nodes)) == pytest.approx(stock_scores(searcher, stock.Or(words)), 1e-5)
 
 
-def postings(searcher, field, text):
+def listed(searcher, field, text):
     matcher, found = searcher.reader().postings(field, text), {}
     while matcher.is_active():
         positions = matcher.value_as("positions") if matcher.supports("positions") else None
@@ -190,28 +191,61 @@ def passing_values(record, filters, field):
     return {value for row in rows for value in values_of(row.get(field))} if rows else None
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_filters_facets_and_sorts_agree_with_a_count_by_hand(whoosh_engine, workers, seed):
+@pytest.mark.parametrize(("seed", "many", "sorting_cost"), [(0, 0.15, 64), (1, 0, 0), (2, 1, 1000)])
+def test_filters_facets_and_sorts_agree_with_a_plain_count(
+    whoosh_engine, workers, monkeypatch, seed, many, sorting_cost
+):
+    monkeypatch.setattr(selection, "_MANY", many)
+    monkeypatch.setattr(facets, "_SORTING_COST", sorting_cost)
     chance, shelf = random.Random(seed), Shelf(whoosh_engine, workers, FIELDS)
     for index in history(shelf, chance, steps=10):
         for _ in range(15):
             filters = tuple(random_filter(chance) for _ in range(chance.randint(0, 3)))
-            field, offset = chance.choice(list(VALUES)), chance.choice([0, 7])
+            field, offset, sign = chance.choice(list(VALUES)), chance.choice([0, 7]), chance.choice([1, -1])
+            word = chance.choice(["", "", "the", "shoes"])
+            match, sort = Term("title", word) if word else Everything(), (Sort("price", sign < 0),)
             reply = index.search(
-                Query(filters=filters, facets=(Facet(field),), sort=(Sort("price"),), offset=offset)
+                Query(match=match, filters=filters, facets=(Facet(field),), sort=sort, offset=offset)
             )
 
-            prices = {key: passing_values(record, filters, "price") for key, record in shelf.records.items()}
-            order = sorted((min(found, default=99), key) for key, found in prices.items() if found is not None)
-            assert reply.total == len(order)
-            assert [(m.record.source, m.record.id) for m in reply.matches] == [
-                key for _, key in order[offset:][:10]
-            ]
-            others = [rule for rule in filters if rule.field != field]
-            counts = Counter(v for r in shelf.records.values() for v in passing_values(r, others, field) or ())
-            assert [(b.value, b.count) for b in reply.facets[0]] == sorted(
-                counts.items(), key=lambda c: (-c[1], c[0])
+            hits = {key: record for key, record in shelf.records.items() if word in ["", *record.title.split()]}
+            prices = {key: passing_values(record, filters, "price") for key, record in hits.items()}
+            order = sorted(
+                (min((sign * price for price in found), default=99), key)
+                for key, found in prices.items()
+                if found is not None
             )
+            assert reply.total == len(order)
+            page = [key for _, key in order[offset:][:10]]
+            assert [(m.record.source, m.record.id) for m in reply.matches] == page
+            others = [rule for rule in filters if rule.field != field]
+            counts = Counter(v for r in hits.values() for v in passing_values(r, others, field) or ())
+            expected = sorted(counts.items(), key=lambda c: (-c[1], c[0]))
+            assert [(b.value, b.count) for b in reply.facets[0]] == expected
+
+
+@pytest.mark.parametrize("few_documents", [0, 4096])
+def test_segments_whose_numbers_differ_in_width_are_read_together(
+    whoosh_engine, workers, monkeypatch, few_documents
+):
+    monkeypatch.setattr(postings, "_FEW_DOCUMENTS", few_documents)
+    shelf, lengths = Shelf(whoosh_engine, workers), [3, 300, 70_000, 5, 7]
+    for length in lengths:
+        body = f"shoes {'the ' * length}red shoe number{length}"
+        index = shelf.publish([Record(id=str(length), source="s", type="page", body=body)])
+    terms = (Term("body", "red", True), Term("body", "shoe", True))
+    hits = index.search(Query(match=Phrase("body", ("the", "red", "shoe")), passage_terms=terms)).matches
+    assert sorted(int(hit.record.id) for hit in hits) == sorted(lengths)
+    assert all(hit.passage.text.endswith(f"red shoe number{hit.record.id}") for hit in hits)
+
+
+def test_terms_with_the_same_hash_stay_apart(whoosh_engine, workers):
+    assert zlib.crc32(b"plumless") == zlib.crc32(b"buckeroo")
+    records = [Record(id=word, source="s", type="page", body=word) for word in ("plumless", "buckeroo")]
+    shelf = Shelf(whoosh_engine, workers)
+    assert not our_scores(shelf.publish(records[:1]), Term("body", "buckeroo"))
+    index = shelf.publish(records)
+    assert [list(our_scores(index, Term("body", r.id))) for r in records] == [["plumless"], ["buckeroo"]]
 
 
 def test_partial_jobs_leave_the_vocabulary_of_a_baseline(whoosh_engine, workers):

@@ -1,0 +1,79 @@
+"""Decodes posting blocks, many in one step: most are so short that a call to NumPy costs more than their items."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
+
+import numpy as np
+
+from indexer.engines.whoosh import layout
+from indexer.engines.whoosh.arrays import NOTHING, Array, at_each_byte, joined
+from indexer.engines.whoosh.segment import Extent, Segment
+
+Place = tuple[Segment, int, Extent]  # with the number of the segment's first document
+
+POSITION_BITS = 32  # an occurrence is one number: its document, and below that its position
+
+# For each opcode that can start a posting's positions, the number of bytes before the first of them.
+_HEAD_SIZES = {opcode: len(b"B\0\0\0\0(") + size.itemsize for opcode, size in layout.BYTES_TYPES.items()}
+
+
+def decode(places: Sequence[Place], count_type: type[np.number]) -> tuple[Array, Array]:
+    """The documents and counts of these blocks, one block after another."""
+    gaps, counts, _ = zip(*[segment.block(extent) for segment, _, extent in places], strict=True)
+    return _documents(places, gaps), _numbers(counts, count_type)
+
+
+def occurrences(places: Sequence[Place]) -> Array:
+    """Of exact terms, one block after another."""
+    if not places:
+        return NOTHING
+    gaps, pickled_counts, positions = zip(*[segment.block(extent) for segment, _, extent in places], strict=True)
+    counts = _numbers(pickled_counts, np.int64)
+    steps = _position_gaps(places, positions, counts)
+    # Each posting's first gap is made to lead on from the posting before, so that one running sum does for all.
+    firsts = counts.cumsum() - counts
+    leaps = _documents(places, gaps) << POSITION_BITS
+    leaps[1:] -= (leaps + np.add.reduceat(steps, firsts))[:-1]
+    steps[firsts] += leaps
+    return steps.cumsum(out=steps)
+
+
+def _documents(places: Sequence[Place], gaps: Sequence[memoryview]) -> Array:
+    documents = _numbers(gaps, np.int64)
+    at = last = 0
+    for _, base, extent in places:
+        if base != last:
+            documents[at] += base - last
+        at, last = at + extent.documents, base + extent.last
+    return documents.cumsum(out=documents)
+
+
+def _numbers(lists: Sequence[memoryview], dtype: type[np.number]) -> Array:
+    runs: list[Array] = []
+    for opcode, alike in groupby(lists, itemgetter(0)):
+        pickled, item = b"".join(alike), layout.NUMBER_TYPES[opcode]
+        step = item.itemsize + 1
+        runs.append(np.ndarray(len(pickled) // step, item, pickled, 1, (step,)))
+    return runs[0].astype(dtype) if len(runs) == 1 else joined(runs, dtype)
+
+
+def _position_gaps(places: Sequence[Place], lists: Sequence[memoryview], counts: Array) -> Array:
+    runs, first = [], 0
+    for (head, opcode), group in groupby(zip(lists, places, strict=True), lambda pair: _form(pair[0])):
+        alike, their_places = zip(*group, strict=True)
+        postings, item = sum([extent.documents for _, _, extent in their_places]), layout.NUMBER_TYPES[opcode]
+        step = item.itemsize + 1
+        offsets = np.arange(head + 1, (postings + 1) * (head + 1), head + 1).repeat(
+            counts[first : first + postings]
+        )
+        offsets += np.arange(0, len(offsets) * step, step)
+        runs.append(at_each_byte(b"".join(alike), item)[offsets])
+        first += postings
+    return joined(runs)
+
+
+def _form(positions: memoryview) -> tuple[int, int]:
+    """The size of each posting's head, and the opcode of its numbers."""
+    head = _HEAD_SIZES[positions[0]]
+    return head, positions[head]
