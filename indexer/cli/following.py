@@ -37,7 +37,12 @@ def core_at(invocation: Invocation, name: str | None, server: str | None = None)
 def run_job(core: "Core | RemoteCore", request: JobRequest) -> Job:
     with Display(sys.stderr.isatty()) as display:
         if isinstance(core, Core):
-            return _run_here(core, request, display)
+            job = _run_here(core, request, display)
+            if core.home.settings.engine == "solr":
+                from indexer.live.sharing import share_tuning
+
+                share_tuning(core.home.config, core.name)
+            return job
         job = core.submit(request)
         while not job.finished:
             display.show_job(job := core.wait(job.id))

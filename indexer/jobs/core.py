@@ -55,6 +55,7 @@ class Core:
 
     def submit(self, request: JobRequest, trigger: str, *, reserve: bool = False) -> Job:
         """Queue a job, or join an equal one that is waiting. A bad request raises UsageError."""
+        self.home.store().close()  # makes it, if need be: a server finds the cores to serve by their stores
         return self.queue.submit(requests.completed(self.home, request), trigger, reserve=reserve)
 
     def run(self, request: JobRequest, trigger: str, workers: Workers) -> Job:

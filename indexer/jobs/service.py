@@ -3,12 +3,14 @@
 import logging
 import math
 import os
+import signal
 import socket
 import sys
 import threading
 import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from subprocess import TimeoutExpired
 from typing import Self
 
 from crawler.workers import Workers, follow_parent, spawn
@@ -42,15 +44,17 @@ class JobService:
     def __init__(self, config: Config) -> None:
         check_jobs(config)
         self._config = config
-        self._reload = threading.Event()
+        self._connection: Connection | None = None
+        self._lock = threading.Lock()
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._supervise, daemon=True)
 
     def reload(self, config: Config) -> None:
-        """Jobs that start from now on use this configuration."""
+        """Jobs that start after this returns use this configuration."""
         check_jobs(config)
-        self._config = config
-        self._reload.set()
+        with self._lock:
+            self._config = config
+            self._send_config()
 
     def __enter__(self) -> Self:
         self._thread.start()
@@ -58,7 +62,6 @@ class JobService:
 
     def __exit__(self, *_: object) -> None:
         self._stop.set()
-        self._reload.set()
         self._thread.join()
 
     def _supervise(self) -> None:
@@ -66,17 +69,27 @@ class JobService:
             ours, theirs = socket.socketpair()
             with theirs:
                 process = spawn(__name__, str(theirs.fileno()), pass_fds=[theirs.fileno()])
-            with process, Connection(ours.detach()) as connection, suppress(OSError):
-                self._reload.set()
-                while process.poll() is None and not self._stop.is_set():
-                    if self._reload.wait(TICK_SECONDS) and not self._stop.is_set():
-                        self._reload.clear()
-                        connection.send(self._config)
-                connection.send(None)
-                connection.poll(STOP_SECONDS)  # returns when the process closes its end
+            with process:
+                with self._lock:
+                    self._connection = connection = Connection(ours.detach())
+                    self._send_config()
+                while process.poll() is None and not self._stop.wait(TICK_SECONDS):
+                    pass
+                with self._lock:
+                    self._connection = None
+                    connection.close()  # which asks the process to stop
+                with suppress(TimeoutExpired):
+                    process.wait(STOP_SECONDS)
                 process.kill()
             if not self._stop.wait(1):
                 log.error("the job process ended with status %s; starting it again", process.returncode)
+
+    def _send_config(self) -> None:
+        """And wait until it is in use. A process that has died gets it when it starts again."""
+        if self._connection:
+            with suppress(OSError, EOFError):
+                self._connection.send(self._config)
+                self._connection.recv()
 
 
 class Dispatcher:
@@ -172,18 +185,19 @@ class Dispatcher:
 def _dispatch(connection: Connection) -> None:
     with Workers() as workers:
         dispatcher = Dispatcher(workers)
-        with suppress(EOFError):
+        with suppress(EOFError, ConnectionError):
             while True:
                 if connection.poll(POLL_SECONDS):
-                    if (config := connection.recv()) is None:
-                        break
-                    dispatcher.configure(config)
+                    dispatcher.configure(connection.recv())
+                    connection.send(True)
                 dispatcher.step()
         dispatcher.stop()
 
 
 if __name__ == "__main__":
     follow_parent()
+    for number in (signal.SIGHUP, signal.SIGTERM):  # sent to the whole group; the server stops us in good order
+        signal.signal(number, lambda *_: None)  # not SIG_IGN, which a task's command would inherit
     os.nice(NICENESS)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     log.setLevel(logging.INFO)
