@@ -16,6 +16,9 @@ class ServerSettings:
     public_url: str = setting("", "The address that people use, when behind a proxy.")
     import_roots: tuple[Path, ...] = setting((), "More directories that runs may be imported from.")
     cors_origins: tuple[str, ...] = setting(("*",), "The origins whose pages may search; `*` is any, `[]` none.")
+    theme: Path | None = setting(
+        None, "A directory with `theme.css` and message files for the search page and box."
+    )
     processes: int = setting(0, "How many processes answer requests; 0 is one a processor, up to 4.", minimum=0)
     max_upload_size: Bytes = setting(Bytes(2**30), "The largest catalog or bundle that can be uploaded.", minimum=1)
     max_request_size: Bytes = setting(Bytes(2**20), "The largest body of any other request.", minimum=1)

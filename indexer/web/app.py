@@ -1,11 +1,11 @@
 """Puts the routes together, behind the one gate that every request passes."""
 
-from importlib.util import find_spec
-
 from aiohttp import web
 
 from indexer.web import cors, trust
 from indexer.web.api import cores, jobs, metrics, openapi, search, sources
+from indexer.web.console import routes as console
+from indexer.web.pages import routes as pages
 from indexer.web.replies import error_reply, failure_of
 from indexer.web.service import SERVICE, Service, service_of
 from indexer.web.solr import imports, select, websphere
@@ -32,10 +32,9 @@ def _routed(service: Service, app: web.Application) -> web.Application:
     app[SERVICE] = service
     app.add_routes(SEARCHES if service.search_only else (*SEARCHES, *OPERATIONS))
     app.add_routes(web.options(path, cors.preflight) for path in dict.fromkeys(route.path for route in SEARCHES))
-    if find_spec("indexer.web.pages") and find_spec("indexer.web.pages.routes"):
-        from indexer.web.pages.routes import add_routes
-
-        add_routes(app)
+    pages.add_routes(app)
+    if not service.search_only:
+        console.add_routes(app)
     return app
 
 

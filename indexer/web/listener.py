@@ -12,11 +12,13 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from indexer.web.app import create_app
+from indexer.web.board import Board
 from indexer.web.service import Service
 
 log = logging.getLogger("sitedex")
 
 LONGEST_LINE = 2**16  # room for the longest query in any script, percent-encoded
+YIELD_SECONDS = 0.01  # how long a new connection is left for a process that has fewer
 STOP_SECONDS = 2  # for requests that are under way
 KEEPALIVE_SECONDS = 75  # longer than a proxy's usual 60, so that the proxy is the one to hang up
 
@@ -67,23 +69,39 @@ async def _answer(
     )
     await runner.setup()
     assert runner.server
-    stop, accepting = asyncio.Event(), asyncio.create_task(_accept(listener, runner.server))
+    stop, accepting = asyncio.Event(), asyncio.create_task(_accept(listener, runner.server, service.board))
+    service.board.note_connections(0)
     started.set_result((asyncio.get_running_loop(), stop))
     await stop.wait()
     accepting.cancel()
     await runner.cleanup()
 
 
-async def _accept(listener: socket.socket, server: web.Server) -> None:
-    """One at a time, so that whichever process is free takes the next. asyncio's own server takes all that wait."""
+async def _accept(listener: socket.socket, server: web.Server, board: Board) -> None:
+    """Shares connections out evenly. asyncio's own server takes all that wait, such as a proxy's whole pool."""
     loop = asyncio.get_running_loop()
     listener.setblocking(False)
     while True:
+        await _readable(listener)
+        board.note_connections(len(server.connections))
+        deadline = loop.time() + YIELD_SECONDS
+        while board.another_has_fewer_connections() and loop.time() < deadline:
+            await asyncio.sleep(0.001)
         try:
-            connection, _ = await loop.sock_accept(listener)
+            connection, _ = listener.accept()
             await loop.connect_accepted_socket(server, connection)
-        except ConnectionError:
+            board.note_connections(len(server.connections))
+        except (BlockingIOError, ConnectionError):
             continue
         except OSError as error:
             log.error("a connection could not be accepted: %s", error.strerror)
             await asyncio.sleep(1)
+
+
+async def _readable(listener: socket.socket) -> None:
+    loop, waiting = asyncio.get_running_loop(), asyncio.Event()
+    loop.add_reader(listener, waiting.set)
+    try:
+        await waiting.wait()
+    finally:
+        loop.remove_reader(listener)

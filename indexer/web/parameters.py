@@ -17,6 +17,7 @@ from indexer.web.service import service_of
 T = TypeVar("T")
 
 _FLAGS = {"true": True, "on": True, "yes": True, "1": True, "false": False, "off": False, "no": False, "0": False}
+_LOST_OUTSIDE_THE_BODY = ("mode", "sources", "source", "only", "force", "dry_run", "to")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")  # bytes that were not UTF-8 arrive as surrogates
 
 
@@ -74,6 +75,9 @@ class Parameters:
 
 async def json_body(request: web.Request, kind: type[T]) -> T:
     """No body is an empty object. The media type is not looked at, since `curl -d` calls JSON a form."""
+    for name in _LOST_OUTSIDE_THE_BODY:
+        if name in request.query:
+            raise UsageError(f"{name} is not a parameter of this route: its options go in the JSON body")
     try:
         return msgspec.json.decode((await _whole_body(request)).decode("utf-8-sig").strip() or "{}", type=kind)
     except msgspec.ValidationError as error:

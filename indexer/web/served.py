@@ -16,6 +16,7 @@ from indexer.model.job import JobRequest
 from indexer.model.result import Access, SearchReply, SearchRequest
 from indexer.search.searcher import Searcher
 from indexer.settings.config import Config
+from indexer.web.board import Board
 from indexer.web.tally import Tally
 
 log = logging.getLogger("sitedex")
@@ -26,12 +27,13 @@ MEND_SECONDS = 30  # between attempts, so that a rebuild that cannot succeed doe
 
 
 class ServedCore:
-    def __init__(self, config: Config, name: str, threads: Executor, *, search_only: bool) -> None:
+    def __init__(self, config: Config, name: str, threads: Executor, board: Board, *, search_only: bool) -> None:
         self.name = name
-        self.live = LiveCore(config, name, search_only=True) if search_only else LiveCore(config, name)
+        self.live = LiveCore(config, name, search_only=search_only)
         self.tally = Tally(config, name, enabled=config.server.query_log and not search_only)
         self._config = config
         self._threads = threads
+        self._board = board
         self._search_only = search_only
         self._embedded = self.live.settings.engine == "whoosh"
         self._quick: Searcher | None = None  # the searcher whose last search was quick
@@ -52,6 +54,7 @@ class ServedCore:
         Handing a search to a thread costs about as much as a quick one takes, so those run on the event loop.
         A generation's first search, those that follow a slow one, and all that wait for Solr, go to a thread.
         """
+        started = time.perf_counter()
         try:
             if self._quick and self.live.searcher() is self._quick:
                 return self._timed(action, self._quick)
@@ -65,6 +68,8 @@ class ServedCore:
                 log.error("core %s: %s", self.name, damage)
                 await asyncio.to_thread(self._mend)
             raise
+        finally:
+            self._board.note_search(time.perf_counter() - started)
 
     async def with_core(self, action: Callable[[Core], T]) -> T:
         """Run an operation in a thread."""

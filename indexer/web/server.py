@@ -12,9 +12,11 @@ from contextlib import ExitStack, contextmanager
 
 from crawler.workers import processors
 from indexer.jobs.service import JobService
+from indexer.live.sharing import sharing
 from indexer.model.errors import SitedexError, UsageError
 from indexer.settings.config import Config
 from indexer.web.address import is_loopback
+from indexer.web.board import Board, board_file
 from indexer.web.listener import answering
 from indexer.web.service import Service
 from indexer.web.siblings import Siblings
@@ -30,12 +32,12 @@ def serve(
 ) -> None:
     """Serve until SIGINT or SIGTERM. SIGHUP reloads the configuration. `ready` gets the base address."""
     signals: queue.SimpleQueue[int] = queue.SimpleQueue()
-    service = Service(config, search_only=search_only)
     processes = config.server.processes or min(processors(), MOST_PROCESSES)
     with ExitStack() as stack:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             stack.callback(signal.signal, number, signal.signal(number, lambda heard, _: signals.put(heard)))
-        ready(stack.enter_context(_started(service, host, port, processes)))
+        service, url = stack.enter_context(_started(config, host, port, processes, search_only=search_only))
+        ready(url)
         while signals.get() == signal.SIGHUP:
             try:
                 service.reload()
@@ -50,16 +52,23 @@ def running(config: Config, host: str = "127.0.0.1", port: int = 0, *, search_on
 
     Requests are answered by this process alone, unless `server.processes` asks for more.
     """
-    with _started(Service(config, search_only=search_only), host, port, config.server.processes or 1) as url:
+    with _started(config, host, port, config.server.processes or 1, search_only=search_only) as (_, url):
         yield url
 
 
 @contextmanager
-def _started(service: Service, host: str, port: int, processes: int) -> Iterator[str]:
+def _started(
+    config: Config, host: str, port: int, processes: int, *, search_only: bool
+) -> Iterator[tuple[Service, str]]:
+    if search_only and not any(core.engine == "solr" for core in config.cores.values()):
+        raise UsageError('--search-only answers from Solr, but no core has engine = "solr"')
     with ExitStack() as stack:
-        listener = stack.enter_context(_listen(host, port, guarded=bool(service.config.server.token)))
-        jobs = None if service.search_only else stack.enter_context(JobService(service.config))
-        siblings, turn = Siblings(service, listener), threading.Lock()
+        listener = stack.enter_context(_listen(host, port, guarded=bool(config.server.token)))
+        address, port = listener.getsockname()[:2]
+        shared = stack.enter_context(board_file(processes))
+        service = Service(config, search_only=search_only, exposed=not is_loopback(address), board=Board(shared))
+        jobs = None if search_only else stack.enter_context(JobService(config))
+        siblings, turn = Siblings(service, listener, shared), threading.Lock()
 
         def announce(config: Config) -> None:
             with turn:
@@ -69,11 +78,12 @@ def _started(service: Service, host: str, port: int, processes: int) -> Iterator
                 siblings.tell(config)
 
         service.announce = announce
+        if not search_only:
+            stack.enter_context(sharing(lambda: service.config))
         stack.enter_context(answering(service, listener))
         stack.enter_context(siblings.running(processes - 1))
-        address, port = listener.getsockname()[:2]
         address = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-        yield f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        yield service, f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
 
 
 def _listen(host: str, port: int, *, guarded: bool) -> socket.socket:

@@ -10,9 +10,11 @@ from contextlib import suppress
 from aiohttp import web
 
 from indexer.jobs.service import check_jobs
+from indexer.model.errors import UsageError
 from indexer.model.job import Job
 from indexer.settings.config import Config, load_config
 from indexer.web.address import Address
+from indexer.web.board import Board
 from indexer.web.served import ServedCore
 from indexer.web.tally import FLUSH_SECONDS
 
@@ -25,8 +27,13 @@ FIRST_POLL_SECONDS, LAST_POLL_SECONDS = 0.01, 0.25
 class Service:
     """Holds nothing that another process of the same server would need to know."""
 
-    def __init__(self, config: Config, *, search_only: bool = False) -> None:
+    def __init__(
+        self, config: Config, *, search_only: bool = False, exposed: bool = False, board: Board | None = None
+    ) -> None:
+        """`exposed` says that other machines can reach its socket."""
         self.config = config
+        self.exposed = exposed
+        self.board = board or Board()
         self.address = Address(config.server.public_url)  # the routes are mounted by it, so it outlasts a reload
         self.search_only = search_only
         self.announce: Callable[[Config], None] = self.configure  # tells every process of a new configuration
@@ -50,7 +57,7 @@ class Service:
             return core
         found = config.find_core(name, language=asked[1])  # this looks at the disk
         if found not in self._cores:
-            self._cores[found] = ServedCore(config, found, self._threads, search_only=self.search_only)
+            self._cores[found] = ServedCore(config, found, self._threads, self.board, search_only=self.search_only)
         if len(self._asked) > KEPT_NAMES:
             self._asked = {}
         if name is not None:  # the default can change, when the first core appears
@@ -72,6 +79,8 @@ class Service:
     def reload(self) -> None:
         """Read the configuration file again, or raise UsageError and change nothing. This blocks."""
         config = load_config(self.config.file, self.config.var) if self.config.file else self.config
+        if self.exposed and not config.server.token:
+            raise UsageError("others can reach this server, so it must keep a token")
         if not self.search_only:
             check_jobs(config)
         self.announce(config)

@@ -1,6 +1,7 @@
 """More processes that answer on the server's socket, since one interpreter searches on one processor."""
 
 import logging
+import signal
 import socket
 import sys
 import threading
@@ -9,12 +10,15 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 
 from crawler.workers import follow_parent, spawn
+from indexer.model.errors import SitedexError
 from indexer.settings.config import Config
+from indexer.web.board import Board
 from indexer.web.listener import STOP_SECONDS, answering
 from indexer.web.service import Service
 
 log = logging.getLogger("sitedex")
 
+START_SECONDS = 30
 RESTART_SECONDS = 1
 ANNOUNCE_SECONDS = 10
 TICK_SECONDS = 0.1
@@ -23,19 +27,23 @@ TICK_SECONDS = 0.1
 class Siblings:
     """Keeps the processes running, and gives all of them a configuration that any of them has reloaded."""
 
-    def __init__(self, service: Service, listener: socket.socket) -> None:
+    def __init__(self, service: Service, listener: socket.socket, board_file: int) -> None:
         self._service = service
-        self._listener = listener
+        self._files = listener.fileno(), board_file
         self._lock = threading.Lock()
         self._connections: set[Connection] = set()
         self._stop = threading.Event()
 
     @contextmanager
     def running(self, count: int) -> Iterator[None]:
-        threads = [threading.Thread(target=self._supervise, daemon=True) for _ in range(count)]
+        """Waits until they answer, or else the first clients' connections would all stay with this process."""
+        started = {row: threading.Event() for row in range(1, count + 1)}
+        threads = [threading.Thread(target=self._supervise, args=each, daemon=True) for each in started.items()]
         for thread in threads:
             thread.start()
         try:
+            for event in started.values():
+                event.wait(START_SECONDS)
             yield
         finally:
             self._stop.set()
@@ -48,38 +56,47 @@ class Siblings:
                 with suppress(OSError):  # it has died, and its successor starts with this configuration
                     connection.send(config)
 
-    def _supervise(self) -> None:
+    def _supervise(self, row: int, started: threading.Event) -> None:
         while not self._stop.is_set():
             ours, theirs = socket.socketpair()
             with theirs:
-                files = theirs.fileno(), self._listener.fileno()
-                process = spawn(__name__, *map(str, files), pass_fds=files)
+                files = theirs.fileno(), *self._files
+                process = spawn(__name__, *map(str, (*files, row)), pass_fds=files)
             with process, Connection(ours.detach()) as connection:
                 try:
                     with suppress(EOFError, OSError):
-                        self._converse(connection)
+                        self._converse(connection, started)
                 finally:
                     with self._lock:
                         self._connections.discard(connection)
                     process.kill()
+                    started.set()
+            self._service.board.strike(row)
             if not self._stop.wait(RESTART_SECONDS):
                 log.error("a server process ended with status %s; starting it again", process.returncode)
 
-    def _converse(self, connection: Connection) -> None:
+    def _converse(self, connection: Connection, started: threading.Event) -> None:
         with self._lock:
-            connection.send((self._service.config, self._service.search_only))
+            connection.send((self._service.config, self._service.search_only, self._service.exposed))
             self._connections.add(connection)
         while not self._stop.is_set():
-            if connection.poll(TICK_SECONDS):
-                self._service.announce(connection.recv())
+            if not connection.poll(TICK_SECONDS):
+                continue
+            if (config := connection.recv()) is None:
+                started.set()
+                continue
+            try:
+                self._service.announce(config)
+            except SitedexError as error:
+                log.error("the configuration was not reloaded: %s", error)
         with self._lock:
             connection.send(None)
         connection.poll(2 * STOP_SECONDS)  # returns when the process closes its end
 
 
-def _sibling(parent: Connection, listener: socket.socket) -> None:
-    config, search_only = parent.recv()
-    service = Service(config, search_only=search_only)
+def _sibling(parent: Connection, listener: socket.socket, board: Board) -> None:
+    config, search_only, exposed = parent.recv()
+    service = Service(config, search_only=search_only, exposed=exposed, board=board)
     turn, heard = threading.Lock(), threading.Event()
 
     def announce(config: Config) -> None:
@@ -90,12 +107,23 @@ def _sibling(parent: Connection, listener: socket.socket) -> None:
 
     service.announce = announce
     with answering(service, listener), suppress(EOFError):
+        with turn:
+            parent.send(None)  # says that it answers
         while (config := parent.recv()) is not None:
             service.configure(config)
             heard.set()
 
 
+def _finish(*_: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    sys.exit()
+
+
 if __name__ == "__main__":
     follow_parent()
+    # A service manager or a terminal signals every process of the server.
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, _finish)
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
-    _sibling(Connection(int(sys.argv[1])), socket.socket(fileno=int(sys.argv[2])))
+    parent_file, listener_file, board_file, own_row = map(int, sys.argv[1:])
+    _sibling(Connection(parent_file), socket.socket(fileno=listener_file), Board(board_file, own_row))

@@ -80,3 +80,13 @@ class Message(msgspec.Struct, frozen=True):
 
 class Error(msgspec.Struct, frozen=True):
     error: Message
+
+
+class SolrMessage(Message, frozen=True):
+    msg: str
+    code: int
+
+
+class SolrError(msgspec.Struct, frozen=True):
+    error: SolrMessage
+    header: dict[str, int] = msgspec.field(name="responseHeader")

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from aiohttp import web
 
 from indexer.jobs.core import Core
-from indexer.model.errors import UsageError
 from indexer.model.job import Job, JobRequest
 from indexer.web.api.bodies import Jobs, Losses, NewJob, Promotion, Rollback, listed
 from indexer.web.parameters import Parameters, json_body
@@ -14,7 +13,6 @@ from indexer.web.service import core_of, service_of
 
 TRIGGER = "api"
 _JOB = "/api/cores/{core}/jobs/{id:[0-9]{1,18}}"
-_LOST_OUTSIDE_THE_BODY = ("mode", "sources", "source", "only", "force", "dry_run", "to")
 
 
 async def job_reply(request: web.Request, action: Callable[[Core], Job], status: int = 202) -> web.Response:
@@ -26,9 +24,6 @@ async def job_reply(request: web.Request, action: Callable[[Core], Job], status:
 
 
 async def _queue(request: web.Request, job: JobRequest) -> web.Response:
-    for name in _LOST_OUTSIDE_THE_BODY:
-        if name in request.query:
-            raise UsageError(f"{name} is not a parameter: a job's options go in the JSON body")
     return await job_reply(request, lambda core: core.submit(job, TRIGGER))
 
 

@@ -1,20 +1,30 @@
-"""Prometheus metrics. They are read from the cores' databases, so every process gives the same."""
+"""Prometheus metrics. They are read from the cores' databases and the board, so every process gives the same."""
 
-from collections.abc import Iterator, Sequence
+import logging
+import sqlite3
+from collections.abc import Iterator, Mapping
 from datetime import datetime
+from itertools import accumulate
 from typing import NamedTuple
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.utils import floatToGoString
 
 from indexer.jobs.core import Core
+from indexer.jobs.run import explained
+from indexer.model.errors import SitedexError
 from indexer.model.job import now
 from indexer.model.status import CoreStatus
-from indexer.web.service import service_of
+from indexer.web.board import SEARCH_SECONDS, Board
+from indexer.web.service import Service, service_of
+
+log = logging.getLogger("sitedex")
 
 ENDINGS = ("published", "unchanged", "held", "failed", "aborted")
 GAUGES = {
+    "up": "0 if the core's databases cannot be read; it then has no other metrics.",
     "generation": "The live generation.",
     "records": "Live records.",
     "last_success_timestamp_seconds": "When a job last ended well; 0 if none has.",
@@ -38,18 +48,28 @@ class _Reading(NamedTuple):
 
 
 class _Scrape:
-    def __init__(self, readings: Sequence[_Reading]) -> None:
+    def __init__(self, readings: Mapping[str, _Reading | None], board: Board) -> None:
         self._readings = readings
+        self._board = board
 
     def collect(self) -> list[Metric]:
         gauges = {name: GaugeMetricFamily(f"sitedex_{name}", help) for name, help in GAUGES.items()}
         ended = CounterMetricFamily("sitedex_jobs", "Jobs that have ended, by state.", labels=("core", "state"))
-        for status, totals in self._readings:
+        for core, reading in self._readings.items():
+            gauges["up"].add_sample(gauges["up"].name, {"core": core}, float(reading is not None))
+        for status, totals in filter(None, self._readings.values()):
             for name, labels, value in _samples(status):
                 gauges[name].add_sample(gauges[name].name, labels, value)
             for state in ENDINGS:
                 ended.add_metric((status.core, state), totals.get(state, 0))
-        return [*gauges.values(), ended]
+        return [*gauges.values(), ended, *_of_server(self._board)]
+
+
+def _of_server(board: Board) -> Iterator[Metric]:
+    counts, seconds = board.searches()
+    buckets = list(zip(map(floatToGoString, SEARCH_SECONDS), accumulate(counts), strict=True))
+    yield HistogramMetricFamily("sitedex_search_duration_seconds", "Searches of all cores.", buckets, seconds)
+    yield GaugeMetricFamily("sitedex_server_processes", "The processes that answer requests.", board.processes())
 
 
 def _samples(status: CoreStatus) -> Iterator[tuple[str, dict[str, str], float]]:
@@ -78,14 +98,22 @@ def _success(at: datetime | None) -> dict[str, float]:
     }
 
 
-def _read(core: Core) -> _Reading:
-    return _Reading(core.status(broken_links=False), core.home.history.totals())
+async def _reading(service: Service, name: str) -> _Reading | None:
+    def read(core: Core) -> _Reading:
+        return _Reading(core.status(broken_links=False), core.home.history.totals())
+
+    try:
+        return await service.core(name).with_core(read)
+    except (SitedexError, OSError, sqlite3.Error) as error:
+        log.error("core %s: %s", name, explained(error))
+        return None
 
 
 async def metrics(request: web.Request) -> web.Response:
     service = service_of(request)
-    readings = [await service.core(name).with_core(_read) for name in service.config.core_names()]
-    return web.Response(body=generate_latest(_Scrape(readings)), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+    readings = {name: await _reading(service, name) for name in service.config.core_names()}
+    body = generate_latest(_Scrape(readings, service.board))
+    return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
 
 routes = (web.get("/metrics", metrics),)

@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 from aiohttp import web
 
-from indexer.web.api.bodies import Error
-from indexer.web.api.operations import OPERATIONS, PARAMETERS, Operation
+from indexer.web.api.bodies import Error, SolrError
+from indexer.web.api.operations import OPERATIONS, PARAMETERS, REQUIRED, Operation
 from indexer.web.replies import json_reply
 from indexer.web.service import service_of
 from indexer.web.trust import public
@@ -32,7 +32,7 @@ async def description(request: web.Request) -> web.Response:
 @cache
 def _document(search_only: bool) -> dict[str, Any]:
     operations = [operation for operation in OPERATIONS if operation.public or not search_only]
-    types = [Error, *(kind for o in operations for kind in (o.body, o.reply) if isinstance(kind, type))]
+    types = [Error, SolrError, *(kind for o in operations for kind in (o.body, o.reply) if isinstance(kind, type))]
     references, components = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
     schemas: Schemas = dict(zip(types, references, strict=True))
     paths: dict[str, dict[str, Any]] = {}
@@ -51,21 +51,21 @@ def _described(operation: Operation, schemas: Schemas) -> dict[str, Any]:
     places = dict.fromkeys(re.findall(r"\{(\w+)\}", operation.route), "path")
     places |= dict.fromkeys(operation.parameters.split(), "query")
     reply = {"description": "Queued." if operation.status == 202 else "Done."} | _content(operation.reply, schemas)
-    error = {"description": "What is wrong, and what to do."} | _content(Error, schemas)
+    error = {"description": "What is wrong."} | _content(SolrError if operation.speaks_solr else Error, schemas)
     described = {
         "operationId": operation.name,
         "summary": operation.summary,
-        "parameters": [_parameter(name, place) for name, place in places.items()],
+        "parameters": [_parameter(operation, name, place) for name, place in places.items()],
         "responses": {str(operation.status): reply, "default": error},
         "security": [{}] * operation.public + [{scheme: []} for scheme in _SCHEMES],
     }
     return described | ({"requestBody": _content(operation.body, schemas)} if operation.body else {})
 
 
-def _parameter(name: str, place: str) -> dict[str, Any]:
-    kind, text = PARAMETERS[name]
-    schema = msgspec.json.schema(kind)
-    return {"name": name, "in": place, "required": place == "path", "description": text, "schema": schema}
+def _parameter(operation: Operation, name: str, place: str) -> dict[str, Any]:
+    kind, text = PARAMETERS.get(f"{operation.route.rpartition('/')[2]}/{name}") or PARAMETERS[name]
+    schema, required = msgspec.json.schema(kind), place == "path" or name in REQUIRED
+    return {"name": name, "in": place, "required": required, "description": text, "schema": schema}
 
 
 def _content(kind: type | str | None, schemas: Schemas) -> dict[str, Any]:

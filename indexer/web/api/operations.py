@@ -8,6 +8,7 @@ from indexer.model.status import CoreStatus, Why
 from indexer.web.api import bodies
 from indexer.web.tally import QueryReport
 
+REQUIRED = ("target", "action")
 PARAMETERS: dict[str, tuple[object, str]] = {
     "core": (str, "A core's name or alias."),
     "id": (int, "A job's id."),
@@ -45,7 +46,22 @@ PARAMETERS: dict[str, tuple[object, str]] = {
     "start": (int, "How many documents to skip."),
     "rows": (int, "How many documents to return."),
     "fl": (str, "The fields to return."),
-    "action": (Literal["start"], "Required."),
+    "q.op": (Literal["AND", "OR"], "The default operator."),
+    "df": (str, "The default field."),
+    "facet.field": (list[str], "The fields to count."),
+    "facet.limit": (int, "The most values of a field; -1 is all."),
+    "facet.offset": (int, "How many values to skip."),
+    "facet.mincount": (int, "Leave out values with a lower count."),
+    "facet.sort": (Literal["count", "index"], "The order of the values."),
+    "hl": (bool, "Highlight the matches."),
+    "hl.fl": (str, "The fields to highlight."),
+    "hl.simple.pre": (str, "The tag before a match."),
+    "hl.simple.post": (str, "The tag after a match."),
+    # Where a name has two meanings, the second is given with the last part of its route.
+    "select/q": (str, "The query, in Solr's syntax."),
+    "select/sort": (str, "Such as `price desc`."),
+    "select/facet": (bool, "Count the values of each `facet.field`."),
+    "action": (Literal["start"], "The only action."),
     **dict.fromkeys(("storeId", "langId", "catalogId", "localename"), (str, "A variable of `droidConfig.xml`.")),
 }
 
@@ -60,6 +76,10 @@ class Operation(NamedTuple):
     status: int = 200
     public: bool = False
 
+    @property
+    def speaks_solr(self) -> bool:
+        return " /solr/" in self.route
+
 
 def _search(name: str, path: str, summary: str, reply: type | str, parameters: str = "") -> Operation:
     return Operation(name, f"GET {path}", summary, reply, parameters, public=True)
@@ -72,15 +92,19 @@ def _job(name: str, route: str, summary: str, body: type | str | None = None, pa
 _CORE, _JSON = "/api/cores/{core}", "application/json"
 _JOB, _SOURCE = _CORE + "/jobs/{id}", _CORE + "/sources/{source}"
 _SEARCH = "q filter facet sort limit offset lang prefix explain"
+_SELECT = (
+    "q q.op df fq start rows sort fl lang wt facet facet.field facet.limit facet.offset facet.mincount facet.sort"
+    " hl hl.fl hl.simple.pre hl.simple.post"
+)
 _IMPORT = "command clean commit synchronous force job wt"
 _CRAWLER = "action storeId langId catalogId localename source wait"
 
-OPERATIONS = (
+OPERATIONS: tuple[Operation, ...] = (
     _search("search", f"{_CORE}/search", "Search.", SearchReply, _SEARCH),
     _search("suggest", f"{_CORE}/suggest", "Complete what is being typed.", bodies.Suggestions, "q lang limit"),
     _search("health", "/healthz", "Whether the server answers.", bodies.Health),
     _search("openapi", "/api/openapi.json", "This description.", _JSON),
-    _search("select", "/solr/{core}/select", "Search as in Solr.", _JSON, "q fq start rows fl lang wt"),
+    _search("select", "/solr/{core}/select", "Search as in Solr.", _JSON, _SELECT),
     _search("ping", "/solr/{core}/admin/ping", "Whether the core answers a search.", _JSON, "wt"),
     Operation("cores", "GET /api/cores", "The cores' names.", bodies.Cores),
     Operation("status", f"GET {_CORE}/status", "Sources, schedules and jobs.", CoreStatus, "jobs broken_links"),
@@ -103,7 +127,16 @@ OPERATIONS = (
     Operation("problems", f"GET {_SOURCE}/problems", "The last crawl's errors and broken links.", bodies.Problems),
     _job("remove", f"DELETE {_SOURCE}", "Drop a source's records."),
     Operation("metrics", "GET /metrics", "Prometheus metrics.", "text/plain"),
-    Operation("webdataimport", "GET /solr/{core}/webdataimport", "Import a run.", _JSON, f"basePath source {_IMPORT}"),
+    Operation(
+        "webdataimport", "GET /solr/{core}/webdataimport", "Import a run.", _JSON, f"basePath source {_IMPORT}"
+    ),
     Operation("dataimport", "GET /solr/{core}/dataimport", "Read the core's sources.", _JSON, f"entity {_IMPORT}"),
-    Operation("crawl", "GET /search/admin/resources/crawler", "Start a crawl as WebSphere does.", bodies.Jobs, _CRAWLER),
+    Operation(
+        "crawl", "GET /search/admin/resources/crawler", "Start a crawl as WebSphere does.", bodies.Jobs, _CRAWLER
+    ),
+)
+OPERATIONS += tuple(
+    operation._replace(name=f"{operation.name}ByPost", route=operation.route.replace("GET", "POST"))
+    for operation in OPERATIONS
+    if operation.speaks_solr or operation.name == "crawl"
 )

@@ -106,7 +106,7 @@ def _source_import(given: Parameters, command: str) -> JobRequest:
 
 
 def _triggers(job: Job) -> list[str]:
-    return [job.trigger, *getattr(job, "joined", ())]
+    return [job.trigger, *job.joined]
 
 
 def _own(jobs: list[Job], handler: str) -> Iterator[Job]:

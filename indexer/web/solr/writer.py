@@ -13,7 +13,7 @@ from indexer.web.replies import Failure, error_reply, json_reply
 from indexer.web.trust import Handler
 
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_FORMAT = "sitedex.wt"
+_FORMAT = web.RequestKey("wt", str)
 
 
 def solr_routes(name: str, handler: Handler) -> tuple[web.RouteDef, ...]:
