@@ -69,6 +69,11 @@ def check(invocation: Invocation, targets: tuple[str, ...], core: str | None) ->
     """
     config = invocation.config
     errors: list[SitedexError] = []
+    if config.server.theme and not targets:
+        from indexer.web.pages.theme import load_theme
+
+        if problems := load_theme(config.server.theme).problems:
+            raise UsageError("; ".join(problems))
     for name in [config.find_core(core)] if core or targets else config.core_names():
         with Core(config, name) as opened:
             if not targets:

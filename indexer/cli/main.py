@@ -21,6 +21,7 @@ COMMANDS = {
     "status": "inspecting",
     "why": "inspecting",
     "export": "inspecting",
+    "backup": "inspecting",
     "evaluate": "searching",
     "rollback": "deciding",
     "publish": "deciding",

@@ -11,6 +11,7 @@ from indexer.settings.source import SourceSettings
 from indexer.sources.protocol import Place, Source
 from indexer.store.generations import SourceEntry
 from indexer.store.history import History
+from indexer.store.locks import Lock
 from indexer.store.records import Store
 
 
@@ -25,6 +26,10 @@ class Home:
     def store(self) -> Store:
         """A connection of the caller's own, to close."""
         return Store(self.directory)
+
+    def write_lock(self) -> Lock:
+        """Whoever holds it may publish and prune."""
+        return Lock(self.directory / "locks" / "write")
 
     def entries(self) -> dict[str, SourceEntry]:
         """The sources in the live generation."""

@@ -13,7 +13,6 @@ from indexer.model.record import Key
 from indexer.model.schema import Edition, merge_fields
 from indexer.store.draft import Draft
 from indexer.store.generations import Twin
-from indexer.store.locks import Lock
 from indexer.store.records import Store
 from indexer.store.stage import Summary
 from indexer.store.twins import find_twins, indexed_blobs, with_twins
@@ -43,7 +42,7 @@ class Publication:
         self._twins: list[Twin] = []
 
     def build(self, task: TaskReport) -> None:
-        lock = Lock(self._home.directory / "locks" / "write")
+        lock = self._home.write_lock()
         lock.acquire(self._work.check_abort)
         self._cleanup.callback(lock.release)
         self._store = store = self._cleanup.enter_context(self._home.store())

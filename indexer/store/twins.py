@@ -36,7 +36,9 @@ def indexed_blobs(
         if key in pages_of:
             record = unpack(blob)
             pages = [unpack(page) for _, page in store.blobs(generation, pages_of[key])]
-            body = "\n".join(filter(None, [record.body, *(page.body for page in pages)]))
+            known = {record.title, *record.body.splitlines()}  # or a snippet would say it twice
+            more = dict.fromkeys(line for page in pages for line in page.body.splitlines() if line not in known)
+            body = "\n".join(filter(None, [record.body, *more]))
             yield pack(msgspec.structs.replace(record, url=record.url or pages[0].url, body=body)).blob
         elif key not in hidden:
             yield blob

@@ -233,7 +233,7 @@ def test_a_running_job_can_be_aborted(workshop, small_site):
 
 def test_a_products_own_page_gives_one_hit_the_product(workshop, small_site):
     small_site.fill(3)
-    small_site.pages["/page0.html"] = page("Lamp", "A lamp that reviewers call dazzling.")
+    small_site.pages["/page0.html"] = page("Lamp 0", "A brass lamp, model 0.</p><p>Reviewers call it dazzling.")
     sku = '<script type="application/ld+json">{"@type": "Product", "sku": "p1"}</script>'
     small_site.pages["/page1.html"] = page("Lamp", "A lamp that hums." + sku)
     workshop.configure(SHOP + small_site.source())
@@ -242,6 +242,7 @@ def test_a_products_own_page_gives_one_hit_the_product(workshop, small_site):
     workshop.publish(rows)
     assert workshop.found("lamp") == {row["id"] for row in rows}
     assert workshop.found("dazzling") == {"p0"}
+    assert workshop.search("brass dazzling").hits[0].snippet.count("brass") == 1
     assert workshop.search("hums").hits[0].url == small_site.url + "page1.html"
     assert 'product "p0"' in " ".join(workshop.core().why(rows[0]["url"]).sentences)
 
