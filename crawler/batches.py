@@ -42,7 +42,8 @@ class Batches(Generic[T, R]):
     async def _send_all(self) -> None:
         try:
             while self._waiting:
-                batch, total = [], 0
+                batch: list[tuple[T, asyncio.Future[R]]] = []
+                total = 0
                 while self._waiting and len(batch) < MOST_ITEMS and total < MOST_BYTES:
                     item, size, result = self._waiting.popleft()
                     batch.append((item, result))

@@ -13,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 import aiofiles
 import aiohttp
+from aiofiles.threadpool.binary import AsyncBufferedIOBase
 from yarl import URL
 
 from crawler.errors import UsageError
@@ -119,7 +120,8 @@ class Client:
         most: int = limit or getattr(self._settings, setting)
         if (response.content_length or 0) > most:
             raise _too_large(reply, most, "" if limit else setting)
-        due, digest, chunks, held, file = deadline.when() or 0, hashlib.sha256(), [], 0, None
+        due, digest, chunks, held = deadline.when() or 0, hashlib.sha256(), [], 0
+        file: AsyncBufferedIOBase | None = None
         try:
             async with AsyncExitStack() as stack:
                 while chunk := await response.content.readany():

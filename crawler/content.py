@@ -19,15 +19,16 @@ from crawler.errors import SitedexError
 from crawler.login import looks_like_login
 from crawler.markup import decode
 from crawler.media import EXTENSIONS, HTML_TYPES
-from crawler.parsing import Download, Inspector, read_page, words_of
-from crawler.pool import Copy, Visit
+from crawler.parsing import Download, Inspector, read_page, read_wording
+from crawler.pool import UNWANTED, Copy, Visit
 from crawler.previous import Previous, Settled
 from crawler.replies import FetchFailed, Reply
 from crawler.run import PAGES, Run
 from crawler.scope import Scope
 from crawler.settings import CrawlSettings
-from crawler.signals import VERDICTS, Manners, agent_name, robots_directives
+from crawler.signals import VERDICTS, Manners, Wording, agent_name, robots_directives
 from crawler.sitemaps import read_sitemap
+from crawler.traps import series_of
 from crawler.urls import origin_of
 from crawler.workers import Workers
 
@@ -65,7 +66,7 @@ class Content:
         # Carried files keep their names, so a name must be new across runs too.
         self._names = (f"{batch}-{number}" for batch in [secrets.token_hex(4)] for number in count(1))
         self._links_only = {scope.spelling.of(url) for url in settings.skip_download}
-        self.missing: dict[str, frozenset[str]] = {}  # by origin, the words of its "not found" page
+        self.missing: dict[str, Wording] = {}  # by origin, its "not found" page
         self.renderer: Renderer | None = None
         self.warnings: list[str] = []
         if previous.pool is None or run.about.fresh:
@@ -74,7 +75,7 @@ class Content:
     def new_file(self, media_type: str) -> Path:
         return self._directory / f"{next(self._names)}{EXTENSIONS.get(media_type, '')}"
 
-    async def read(self, url: str, reply: Reply, known: Copy | None, *, is_sitemap: bool) -> Settled:
+    async def read(self, url: str, reply: Reply, known: Copy | None, depth: int, *, is_sitemap: bool) -> Settled:
         """`known` is the last run's copy. The downloaded file stays only if the manifest is to list it."""
         assert reply.path is not None
         keep = False
@@ -82,7 +83,8 @@ class Content:
             copy = _copy_of(reply)
             if known and _same_content(known, copy) and self._previous.carry(known):
                 return self.unchanged(url, reply, replace(known, etag=copy.etag, modified=copy.modified))
-            copy, links = await (self._sitemap(reply, copy) if is_sitemap else self._document(url, reply, copy))
+            reading = self._sitemap(reply, copy) if is_sitemap else self._document(url, reply, copy, depth)
+            copy, links = await reading
             keep = not copy.verdict
             copy = copy if keep else replace(copy, file="")
             return Visit("fetched", time.time(), status=reply.status, attempts=reply.attempts, copy=copy), links
@@ -93,6 +95,12 @@ class Content:
     def unchanged(self, url: str, reply: Reply, copy: Copy) -> Settled:
         visit = Visit("unchanged", time.time(), status=reply.status, attempts=reply.attempts, copy=copy)
         return visit, self._previous.links(url)
+
+    def unwanted(self, reply: Reply, known: Copy | None = None) -> Settled:
+        """Its validators are kept, so that the server need not start sending it again."""
+        copy = known or replace(_copy_of(reply), verdict=UNWANTED)
+        message = f"its type, {copy.media_type}, is not indexed"
+        return Visit("excluded", time.time(), "type", message, reply.status, reply.attempts, copy=copy), []
 
     async def render(self, reply: Reply) -> None:
         """Replace the downloaded page by what its scripts make of it."""
@@ -107,25 +115,23 @@ class Content:
             await rendered.write(html)
         reply.encoding, reply.size, reply.digest = "utf-8", len(html), hashlib.sha256(html).hexdigest()[:32]
 
-    async def words(self, path: Path, encoding: str, url: str) -> frozenset[str]:
-        words: frozenset[str] = await self._in_worker(words_of, str(path), encoding, url)
-        return words
+    async def wording(self, path: Path, encoding: str, url: str) -> Wording:
+        wording: Wording = await self._in_worker(read_wording, str(path), encoding, url)
+        return wording
 
     async def _sitemap(self, reply: Reply, copy: Copy) -> tuple[Copy, list[str]]:
         arguments = str(reply.path), reply.url, self._scope.spelling, self._settings.max_file_size
         is_index, entries = await self._in_worker(read_sitemap, *arguments)
         return replace(copy, verdict="sitemap-index" if is_index else "sitemap"), entries
 
-    async def _document(self, url: str, reply: Reply, copy: Copy) -> tuple[Copy, list[str]]:
+    async def _document(self, url: str, reply: Reply, copy: Copy, depth: int) -> tuple[Copy, list[str]]:
         if reply.media_type not in HTML_TYPES:
             barred = self._manners.obey_noindex and "noindex" in robots_directives(
                 reply.robots, self._manners.agent
             )
             return replace(copy, verdict="noindex" if barred else self._own_verdict(url)), []
-        missing = self.missing.get(origin_of(url), frozenset())
-        page = Download(
-            url, reply.url, str(reply.path), copy.encoding, copy.digest, copy.language, copy.robots, missing
-        )
+        stored = str(reply.path), copy.encoding, copy.digest, copy.language, copy.robots
+        page = Download(url, reply.url, *stored, self.missing.get(origin_of(url)), bool(series_of(url, depth)))
         try:
             signals, inspected = await self._pages.run(page, copy.size)
         except SitedexError as error:
@@ -157,13 +163,12 @@ class Content:
 
 
 def _copy_of(reply: Reply) -> Copy:
-    assert reply.path is not None
     etag, modified = (reply.headers.get(name, "") for name in ("ETag", "Last-Modified"))
     # A date says nothing about an edit made later in the same second.
     if modified == reply.headers.get("Date"):
         modified = ""
     return Copy(
-        file=f"{PAGES}/{reply.path.name}",
+        file=f"{PAGES}/{reply.path.name}" if reply.path else "",
         size=reply.size,
         digest=reply.digest,
         media_type=reply.media_type,

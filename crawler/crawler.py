@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import sys
 import threading
+from collections import Counter
 from collections.abc import Callable
 
 from crawler.content import Content
@@ -14,11 +15,12 @@ from crawler.media import HTML_TYPES
 from crawler.pool import Entry, Pool, Role
 from crawler.previous import Previous
 from crawler.replies import FetchFailed
+from crawler.report import NAMED
 from crawler.run import Run
-from crawler.scope import Scope
+from crawler.scope import Scope, is_action
 from crawler.settings import CrawlSettings
 from crawler.signals import VERDICTS
-from crawler.urls import directory_of, origin_of
+from crawler.urls import directory_of, host_of, origin_of, resolve
 from crawler.visitor import Visitor
 
 Progress = Callable[[int, int | None], None]
@@ -47,6 +49,7 @@ class Crawler:
         self._content = content
         self._aborted = aborted
         self._progress = progress
+        self._refused: Counter[str] = Counter()
         self.frontier = Frontier(pool, scope, previous, settings, run.about.only)
 
     async def crawl(self) -> str:
@@ -78,11 +81,23 @@ class Crawler:
                     proxy=settings.proxy,
                     ca_file=settings.ca_file,
                     headers_for=fetcher.client.credentials_for,
+                    allows=self._scripts_may_ask,
                 )
                 self._content.renderer = await stack.enter_async_context(renderer)
-            return await self._walk(
+            failure = await self._walk(
                 Visitor(settings, self._scope, fetcher, self.frontier, self._previous, self._content)
             )
+        if hosts := [host for host, _ in self._refused.most_common(NAMED)]:
+            self._content.warnings.append(
+                f'rendered pages were refused {", ".join(hosts)}; render_hosts = ["{hosts[0]}"] admits a host'
+            )
+        return failure
+
+    def _scripts_may_ask(self, url: str) -> bool:
+        if not self._scope.hosts_scripts(url := resolve(url)):
+            self._refused[host_of(url)] += 1
+            return False
+        return not is_action(url)
 
     async def _walk(self, visitor: Visitor) -> str:
         self.frontier.add(self._scope.starts, 0, "start", "")

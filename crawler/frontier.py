@@ -72,7 +72,7 @@ class Frontier:
         if (
             not excluded
             and entry.role == "link"
-            and (repeats_itself(entry.url) or self._traps.is_closed(entry.url))
+            and (repeats_itself(entry.url) or self._traps.is_closed(entry.url, entry.depth))
         ):
             last = self._previous.visit(entry.url)  # a guess about traps must never cost a page that we have
             return None if last and last.copy else Exclusion("trap", _TRAP)

@@ -1,6 +1,7 @@
 """Finds the addresses that a page leads to."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
@@ -54,10 +55,23 @@ def find_links(tree: LexborHTMLParser, base: str, spelling: Spelling, obey_nofol
     return found
 
 
+def looks_like_a_file(url: str) -> bool:
+    return bool(_FILE_LINK.search(url.lower()))
+
+
+def labels_of(tree: LexborHTMLParser, base: str, spelling: Spelling, urls: Iterable[str]) -> dict[str, str]:
+    """The longest text of a link to each of these addresses."""
+    labels = dict.fromkeys(urls, "")
+    for node in tree.css("a[href], area[href]"):
+        if (url := spelling.of(node.attrs.get("href") or "", base)) in labels:
+            labels[url] = max(labels[url], _label(node), key=len)
+    return labels
+
+
 @lru_cache(maxsize=2**14)
 def _address(href: str, base: str, spelling: Spelling) -> tuple[str, bool]:
     url = spelling.of(href, base)
-    return url, bool(_FILE_LINK.search(url.lower()))
+    return url, looks_like_a_file(url)
 
 
 def _label(link: LexborNode) -> str:

@@ -12,6 +12,7 @@ _LOGIN_PATH = re.compile(
     r"(?i)/((wp-|user_?|sso_?)?(log|sign)[-_]?[io]n(form|page)?|sso|authenticate|authorize|sessions?/new)"
     r"(\.(php|jsp|aspx?|do|action|cgi|html?))?/?$"
 )
+_SINGLE_SIGN_ON = re.compile(r"[?&]SAMLRequest=|\?(?=.*\bclient_id=).*\bresponse_type=")
 PASSWORD = "input[type=password i]"
 
 
@@ -22,7 +23,7 @@ class Form:
 
 
 def looks_like_login(url: str) -> bool:
-    return bool(_LOGIN_PATH.search(path_of(url)))
+    return bool(_LOGIN_PATH.search(path_of(url)) or _SINGLE_SIGN_ON.search(url))
 
 
 def fill_form(tree: LexborHTMLParser, url: str, typed: Mapping[str, str]) -> Form:

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from crawler.errors import SitedexError
 from crawler.markup import parse
-from crawler.signals import Manners, Signals, own_words, read_signals
+from crawler.signals import Manners, Signals, Wording, read_signals, wording_of
 
 
 class Download(msgspec.Struct, frozen=True):
@@ -22,7 +22,8 @@ class Download(msgspec.Struct, frozen=True):
     digest: str
     language: str = ""
     robots: tuple[str, ...] = ()
-    missing: frozenset[str] = frozenset()
+    missing: Wording | None = None
+    may_be_trap: bool = False
 
 
 Inspector = Callable[[LexborHTMLParser, Download, Signals], Any]
@@ -30,12 +31,12 @@ Inspector = Callable[[LexborHTMLParser, Download, Signals], Any]
 
 def read_page(manners: Manners, inspect: Inspector | None, page: Download) -> tuple[Signals, Any]:
     tree = parse(Path(page.path).read_bytes(), page.encoding)
-    signals = read_signals(tree, page.base, manners, page.robots, page.missing)
+    signals = read_signals(tree, page.base, manners, page.robots, page.missing, page.may_be_trap)
     return signals, inspect(tree, page, signals) if inspect and not signals.verdict else None
 
 
-def words_of(path: str, encoding: str, url: str) -> frozenset[str]:
-    return own_words(parse(Path(path).read_bytes(), encoding), url)
+def read_wording(path: str, encoding: str, url: str) -> Wording:
+    return wording_of(parse(Path(path).read_bytes(), encoding), url)
 
 
 def run_batch(function: Callable[[Any], Any], items: list[Any]) -> list[tuple[bool, Any]]:

@@ -12,6 +12,7 @@ Role = Literal["start", "link", "listed", "sitemap", "guessed-sitemap", "guess"]
 Fate = Literal["fetched", "unchanged", "redirect", "gone", "failed", "excluded", "missed"]
 SITEMAP_ROLES = ("sitemap", "guessed-sitemap")
 SITEMAP_VERDICTS = ("sitemap", "sitemap-index")
+UNWANTED = "unwanted"  # the verdict on a type that is not indexed
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS urls (
@@ -37,7 +38,7 @@ class Copy(msgspec.Struct, frozen=True, array_like=True, gc=False):
     language: str
     name: str
     robots: tuple[str, ...]
-    verdict: str = ""  # a key of signals.VERDICTS, one of SITEMAP_VERDICTS, "links-only", or nothing
+    verdict: str = ""  # a key of signals.VERDICTS, one of SITEMAP_VERDICTS, UNWANTED, "links-only", or nothing
     target: str = ""
     text: int = 0
     shape: int = 0

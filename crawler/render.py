@@ -85,7 +85,7 @@ class Renderer:
         try:
             from playwright.async_api import async_playwright
         except ImportError as error:
-            raise UsageError('render needs Playwright: pip install "sitedex[render]"') from error
+            raise UsageError("render needs Playwright: pip install playwright") from error
         async with AsyncExitStack() as exits:
             self._launcher: BrowserType = (await exits.enter_async_context(async_playwright())).chromium
             self._program = _find_chromium(self._chromium, self._launcher.executable_path)

@@ -86,9 +86,10 @@ class Tally:
         self.counts["carried"] += visit.fate == "failed" and bool(visit.file)
         if visit.kind in ("elsewhere", "outside") and "file_hosts" in visit.message:
             self._file_hosts[host_of(entry.url)] += 1
-        is_new_trap = visit.kind == "trap" and (series_of(entry.url) or origin_of(entry.url)) not in self._traps
-        if is_new_trap:
-            self._traps[series_of(entry.url) or origin_of(entry.url)] = shown(entry.url)
+        trap = visit.kind == "trap" and (series_of(entry.url, 0) or origin_of(entry.url))
+        is_new_trap = bool(trap) and trap not in self._traps
+        if trap:
+            self._traps.setdefault(trap, shown(entry.url))
         if is_new_trap or is_error(entry):
             is_soft = visit.fate != "failed" and visit.verdict == "missing"
             kind, message = ("soft-404", VERDICTS["missing"]) if is_soft else (visit.kind, visit.message)

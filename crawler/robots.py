@@ -2,8 +2,10 @@
 
 import asyncio
 import re
+from collections.abc import Iterable
 
 from protego import Protego
+from w3lib.encoding import html_to_unicode
 
 from crawler.fetch import Fetcher
 from crawler.replies import FetchFailed
@@ -12,6 +14,8 @@ from crawler.signals import agent_name
 from crawler.urls import origin_of, resolve
 
 PARSED_BYTES = 512 * 2**10  # the RFC asks for at least 500 KB
+_AGENT = re.compile(r"(?i)user[- ]?agent\s*:?(.*)")
+_OF_A_GROUP = re.compile(r"(?i)(?:dis+)?al+[oa]w|crawl[- ]?delay")
 _RULE = re.compile(r"(?i)\s*dis+al+[oa]w\s*:?\s*([^\s#]+)")
 
 
@@ -19,35 +23,24 @@ class Rules:
     """One origin's robots.txt."""
 
     def __init__(self, content: bytes, url: str, agent: str) -> None:
-        self._lines = content[:PARSED_BYTES].decode("utf-8-sig", errors="replace").splitlines()
-        self._parsed = Protego.parse("\n".join(self._lines))
-        self._agent = agent
-        self.delay = self._parsed.crawl_delay(agent) or 0
-        self.sitemaps = [sitemap for named in self._parsed.sitemaps if (sitemap := resolve(named, url))]
+        lines = re.split(r"\r\n|\r|\n", html_to_unicode("text/plain; charset=utf-8", content[:PARSED_BYTES])[1])
+        self._lines = _group_for(agent, [line.partition("#")[0].strip() for line in lines])
+        self._parsed = _parse(self._lines.values())
+        self.delay = self._parsed.crawl_delay("*") or 0
+        named = Protego.parse("\n".join(line for line in lines if not _RULE.match(line))).sitemaps
+        self.sitemaps = [sitemap for name in named if (sitemap := resolve(name, url))]
 
     def allows(self, url: str) -> bool:
-        return self._parsed.can_fetch(url, self._agent)
+        return not self._lines or self._parsed.can_fetch(url, "*")
 
     def refusal(self, url: str) -> str:
-        """Names the rule that disallows the address: the longest that matches, in the group that applies to us."""
-        agents: list[str] = []
-        matching: list[tuple[bool, int, int]] = []
-        in_rules = False
-        for number, line in enumerate(self._lines, 1):
-            key, _, value = line.partition("#")[0].partition(":")
-            if key.strip().lower() == "user-agent":
-                agents, in_rules = [*([] if in_rules else agents), agent_name(value)], False
-            elif value:
-                in_rules = True
-            rule = _RULE.match(line)
-            if rule and {"*", self._agent}.intersection(agents) and _could_match(rule[1], url):
-                alone = Protego.parse(f"User-agent: *\n{line}")
-                if not alone.can_fetch(url, self._agent):
-                    matching.append((self._agent in agents, len(rule[1]), number))
-        if not matching:
-            return "it is disallowed by robots.txt"
-        number = max(matching)[2]
-        return f"it is disallowed by robots.txt line {number}: {self._lines[number - 1].partition('#')[0].strip()}"
+        """Names the rule that disallows the address: the longest that matches."""
+        matching = [
+            (len(rule[1]), f" line {number}: {line}")
+            for number, line in self._lines.items()
+            if (rule := _RULE.match(line)) and _could_match(rule[1], url) and not _parse([line]).can_fetch(url, "*")
+        ]
+        return "it is disallowed by robots.txt" + max(matching, default=(0, ""))[1]
 
 
 class Robots:
@@ -100,3 +93,23 @@ class Robots:
 def _could_match(pattern: str, url: str) -> bool:
     """A quick test that spares parsing each line of a long file alone."""
     return re.split(r"[^A-Za-z0-9/._-]", pattern)[0] in url
+
+
+def _group_for(agent: str, lines: list[str]) -> dict[int, str]:
+    """The lines for us, by number. Protego would also take a group whose name is only a part of ours."""
+    groups: dict[str, dict[int, str]] = {}
+    names: list[str] = []
+    in_rules = False
+    for number, line in enumerate(lines, 1):
+        if named := _AGENT.match(line):
+            names, in_rules = [*([] if in_rules else names), agent_name(named[1])], False
+            groups.setdefault(names[-1], {})
+        elif _OF_A_GROUP.match(line):
+            in_rules = True
+            for name in {agent, "*"}.intersection(names):
+                groups[name][number] = line
+    return groups.get(agent, groups.get("*", {}))
+
+
+def _parse(lines: Iterable[str]) -> Protego:
+    return Protego.parse("\n".join(["User-agent: *", *lines]))

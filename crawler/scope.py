@@ -51,7 +51,6 @@ class Scope:
         """`moves` says where each start URL is known to end up."""
         self._settings = settings
         self._filters = read_filters(settings.filters) if settings.filters else None
-        self._file_hosts = [host_of(host) if "://" in host else host for host in settings.file_hosts]
         self.spelling = spelling_of(settings)
         for start in settings.start:
             if not resolve(start):
@@ -83,9 +82,11 @@ class Scope:
         return self._as_shop_link(url) if self._settings.avoid_shop_links and not listed else None
 
     def hosts_files(self, url: str) -> bool:
-        return bool(self._file_hosts) and (
-            named(host_of(url), self._file_hosts) or named(origin_of(url).partition("//")[2], self._file_hosts)
-        )
+        return _is_on(url, self._settings.file_hosts)
+
+    def hosts_scripts(self, url: str) -> bool:
+        """A page's scripts and data seldom lie under its directory, so any path will do."""
+        return self.is_own(url) or self.hosts_files(url) or _is_on(url, self._settings.render_hosts)
 
     def _survey(self) -> None:
         prefixes = (prefix for start, final in self.moves.items() for prefix in _prefixes(start, final))
@@ -129,6 +130,11 @@ class Scope:
         return None
 
 
+def is_action(url: str) -> bool:
+    """Whether asking for it would change a cart or end a session."""
+    return bool(_SHOP_ACTION.search(url) or _LOGOUT.search(url))
+
+
 def same_site(start: str, url: str) -> bool:
     """Whether a start URL may lead there: to another scheme or port, to `www.` or another subdomain."""
     site, host = host_of(start).removeprefix("www."), host_of(url)
@@ -151,6 +157,12 @@ def staging_names(start: str, base_url: str) -> Renaming:
     return Renaming(
         origin_of(start) + path_of(public) if path_of(root).startswith(path_of(public)) else root, public
     )
+
+
+def _is_on(url: str, hosts: tuple[str, ...]) -> bool:
+    """A host may have a port or a `*`, or be written as an address."""
+    patterns = [host_of(host) if "://" in host else host for host in hosts]
+    return bool(hosts) and (named(host_of(url), patterns) or named(origin_of(url).partition("//")[2], patterns))
 
 
 def _prefixes(start: str, final: str) -> list[str]:

@@ -92,6 +92,9 @@ class CrawlSettings(FetchSettings):
     relative_path: str = setting("", "A prefix that is removed from the manifest's URLs.")
     skip_download: tuple[str, ...] = setting((), "URLs that are followed for links but not stored.")
     render: bool | str | tuple[str, ...] = setting(False, "Run JavaScript: true, or patterns of the URLs to do.")
+    render_hosts: tuple[str, ...] = setting(
+        (), 'Other hosts whose scripts and data rendering may load; "*" for all.'
+    )
     import_url: str = setting("", "What `sitedex crawl` calls when it is done, with the run directory appended.")
     import_token: str = setting("", "The token for that call; else SITEDEX_TOKEN.", secret=True)
 

@@ -11,10 +11,9 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from crawler.links import base_of, find_links
 from crawler.login import looks_like_login
-from crawler.traps import series_of
 from crawler.urls import Spelling
 
-VERSION = 1  # raise it when a page would give other signals, so that stored pages are read again
+VERSION = 2  # raise it when a page would give other signals, so that stored pages are read again
 
 VERDICTS = {
     "noindex": "it is marked noindex",
@@ -44,6 +43,18 @@ class Manners(msgspec.Struct, frozen=True):
     obey_noindex: bool = True
 
 
+class Wording(msgspec.Struct, frozen=True):
+    """What a page says, by which a site's "not found" page is known again."""
+
+    title: str
+    words: frozenset[str]
+
+    def matches(self, other: "Wording", urls: str) -> bool:
+        """Equal but for words that echo those addresses, and a few numbers such as the time or a request's id."""
+        differing = (self.words ^ other.words) - _words(unquote(urls))
+        return len(differing) <= 6 and all(any(map(str.isdigit, word)) for word in differing)
+
+
 class Signals(msgspec.Struct, frozen=True, kw_only=True):
     verdict: str = ""  # a key of VERDICTS, or nothing for a page to index
     target: str = ""  # where a stub leads
@@ -58,9 +69,10 @@ def read_signals(
     url: str,
     manners: Manners,
     robots_headers: Iterable[str] = (),
-    missing: frozenset[str] = frozenset(),
+    missing: Wording | None = None,
+    may_be_trap: bool = False,
 ) -> Signals:
-    """`missing` holds the words of the site's "not found" page. The tree is left as it is."""
+    """`missing` is the site's "not found" page. The tree is left as it is."""
     page, base = _Page(tree, url), base_of(tree, url)
     robots = [*robots_headers, *page.meta("name", "robots"), *page.meta("name", manners.agent)]
     directives = robots_directives(robots, manners.agent) if manners.obey_noindex else set()
@@ -81,7 +93,7 @@ def read_signals(
         if page.is_missing(missing)
         else ""
     )
-    text = " ".join(page.text.split()).encode() + b"." if series_of(url) else b""
+    text = " ".join(page.text.split()).encode() + b"." if may_be_trap else b""
     return Signals(
         verdict=verdict,
         target=target if is_stub else "",
@@ -113,15 +125,8 @@ def robots_directives(values: Iterable[str], agent: str) -> set[str]:
     return directives | {"noindex", "nofollow"} if "none" in directives else directives
 
 
-def own_words(tree: LexborHTMLParser, url: str) -> frozenset[str]:
-    """The page's words, apart from any that merely echo its address."""
-    return _Page(tree, url).words - _words(unquote(url))
-
-
-def same_words(one: frozenset[str], other: frozenset[str]) -> bool:
-    """Equal but for a few numbers, such as the time or a request's id."""
-    differing = one ^ other
-    return len(differing) <= 6 and all(any(map(str.isdigit, word)) for word in differing)
+def wording_of(tree: LexborHTMLParser, url: str) -> Wording:
+    return _Page(tree, url).wording()
 
 
 def _words(text: str) -> frozenset[str]:
@@ -144,9 +149,8 @@ class _Page:
             text = text.replace(node.text(), "", 1)
         return text.strip()
 
-    @cached_property
-    def words(self) -> frozenset[str]:
-        return _words(f"{self._title} {self.text}")
+    def wording(self) -> Wording:
+        return Wording(self._title, _words(f"{self._title} {self.text}"))
 
     def meta(self, key: str, name: str) -> list[str]:
         return [
@@ -187,13 +191,12 @@ class _Page:
         titled = any(_LOGIN_TITLE.match(name) and len(name.split()) <= 5 for name in self._names())
         return "login" if titled or (len(self.text) < SHORT / 3 and not self._tree.tags("h1")) else ""
 
-    def is_missing(self, missing: frozenset[str]) -> bool:
-        if missing:
-            echoed = _words(unquote(self._url))
-            if same_words(self.words - echoed, missing - echoed):
-                return True
-        # A manual may well explain "404 Not Found", but at more length.
-        return any(map(_MISSING_TITLE.fullmatch, self._names())) and len(self.text) < SHORT
+    def is_missing(self, missing: Wording | None) -> bool:
+        if missing and self.wording().matches(missing, self._url):
+            return True
+        # A manual may well explain "404 Not Found", but at more length and under a title of its own.
+        titled = any(map(_MISSING_TITLE.fullmatch, self._names()))
+        return titled and (len(self.text) < SHORT or (missing is not None and missing.title == self._title))
 
     def _names(self) -> list[str]:
         """The parts of the title, which often holds the site's name too."""

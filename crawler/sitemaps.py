@@ -50,7 +50,7 @@ def _read_xml(content: bytes) -> tuple[bool, list[str]]:
             element.clear()
     except etree.XMLSyntaxError as error:
         raise SitedexError(f"it is not a sitemap, or is cut off: {error.msg}") from error
-    root = local_name(events.root)  # type: ignore[attr-defined]
+    root = local_name(events.root)
     if root not in ("urlset", "sitemapindex"):
         raise SitedexError(f"it is not a sitemap: its root element is <{root}>")
     return root == "sitemapindex", entries

@@ -11,13 +11,12 @@ from crawler.content import Content
 from crawler.fetch import LOGINS_FOR_ONE_ADDRESS, Fetcher
 from crawler.frontier import Frontier
 from crawler.media import EXTENSIONS, HTML_TYPES, kind_of
-from crawler.pool import SITEMAP_ROLES, Copy, Entry, Visit
+from crawler.pool import SITEMAP_ROLES, UNWANTED, Copy, Entry, Visit
 from crawler.previous import Previous, Settled
 from crawler.replies import GONE, REDIRECTS, FetchFailed, Reply
 from crawler.robots import Robots
 from crawler.scope import Scope, same_site
 from crawler.settings import CrawlSettings
-from crawler.signals import same_words
 from crawler.urls import directory_of, name_of, origin_of
 
 
@@ -59,7 +58,7 @@ class Visitor:
     async def learn_missing_page(self, start: Entry, run: Path) -> None:
         """Ask for an address that cannot exist. If it answers 200, pages with the same words are missing too."""
         assert start.visit and start.visit.copy
-        url = f"{directory_of(start.url)}sitedex-not-found-{secrets.token_hex(4)}"
+        url = f"{directory_of(start.url)}sitedex404{secrets.token_hex(4)}"  # one word, which may be echoed
         path = self._content.new_file("")
         try:
             if self._scope.exclusion(url) or await self.robots.refusal(url):
@@ -69,12 +68,10 @@ class Visitor:
                 return
             if self._renders(url):
                 await self._content.render(reply)
-            words = await self._content.words(path, reply.encoding, f"{url} {start.url}")
-            home = await self._content.words(
-                run / start.visit.file, start.visit.copy.encoding, f"{url} {start.url}"
-            )
-            if not same_words(words, home):  # else every address gets the start page, and those are duplicates
-                self._content.missing[origin_of(url)] = words
+            missing = await self._content.wording(path, reply.encoding, url)
+            home = await self._content.wording(run / start.visit.file, start.visit.copy.encoding, start.url)
+            if not missing.matches(home, f"{url} {start.url}"):  # else they are duplicates of the start page
+                self._content.missing[origin_of(url)] = missing
         except FetchFailed:
             pass  # then it does not answer 200
         finally:
@@ -139,6 +136,8 @@ class Visitor:
         return not self._frontier.exclusion(entry._replace(url=url))
 
     async def _answer(self, entry: Entry, url: str, reply: Reply, known: Copy | None) -> Settled:
+        if reply.status == 304 and known and known.verdict == UNWANTED:
+            return self._content.unwanted(reply, known)
         if reply.status == 304 and known and self._previous.carry(known):
             return self._content.unchanged(url, reply, known)
         if reply.status in GONE:
@@ -148,12 +147,11 @@ class Visitor:
                 reply.path.unlink()
             raise reply.refusal()
         if reply.path is None:
-            message = f"its type, {reply.media_type}, is not indexed"
-            return Visit("excluded", time.time(), "type", message, reply.status, reply.attempts), []
+            return self._content.unwanted(reply)
         if reply.media_type in HTML_TYPES and self._renders(url) and entry.role not in SITEMAP_ROLES:
             await self._content.render(reply)
             known = self._previous.reusable(url)
-        return await self._content.read(url, reply, known, is_sitemap=_is_sitemap(entry, reply))
+        return await self._content.read(url, reply, known, entry.depth, is_sitemap=_is_sitemap(entry, reply))
 
     def _file_for(self, entry: Entry, reply: Reply) -> Path | None:
         reply.media_type = kind_of(reply.media_type, reply.name or reply.url)

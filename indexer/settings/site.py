@@ -1,5 +1,6 @@
 """Settings of a crawled site or a directory of pages."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +25,10 @@ class SiteSettings(CrawlSettings, SourceSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_patterns("languages", self.languages)
+        for pattern, language in self.languages.items():
+            groups = "".join(f"|\\\\{number + 1}" for number in range(min(re.compile(pattern).groups, 9)))
+            if not re.fullmatch(f"(?:[A-Za-z0-9_-]{groups})+", language):
+                raise ValueError(f'languages: "{language}" must be a tag such as pt-BR, or a group of its pattern')
 
     def has_origin(self) -> bool:
         """Whether a job can read it without being handed a run."""

@@ -19,7 +19,7 @@ def cut_passage(read: Callable[[int, int], str], section: Section, end: int, at:
     """
     first = max(section.start, 0)
     at = min(max(at, first), end)
-    start = max(first, at - length // 6)
+    start = max(first, min(at - length // 6, end - length))
     text = read(start, min(end, start + length + 1))
     cut_before, cut_after = start > first, len(text) > length
     if cut_after:

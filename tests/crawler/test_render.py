@@ -92,5 +92,5 @@ async def test_a_missing_browser_or_extra_says_what_to_do(monkeypatch, tmp_path)
     with pytest.raises(UsageError, match="is not a program"):
         await Renderer(chromium=tmp_path / "absent").__aenter__()
     monkeypatch.setitem(sys.modules, "playwright.async_api", None)
-    with pytest.raises(UsageError, match=r"sitedex\[render\]"):
+    with pytest.raises(UsageError, match="pip install playwright"):
         await Renderer().__aenter__()

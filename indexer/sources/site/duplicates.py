@@ -52,8 +52,8 @@ def _credible(pages: Mapping[str, Fact], homes: Collection[str], warnings: list[
     """The canonical links to believe. A template that names one page on every page is a common mistake."""
     namers: dict[str, list[str]] = defaultdict(list)
     for id, fact in pages.items():
-        target = pages.get(fact.canonical)
-        if target and fact.canonical != id and (fact.language == target.language or not fact.language):
+        named = pages.get(fact.canonical)
+        if named and fact.canonical != id and (fact.language == named.language or not fact.language):
             namers[fact.canonical].append(id)
     believed = {}
     for target, ids in sorted(namers.items()):

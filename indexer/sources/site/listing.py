@@ -37,10 +37,13 @@ class Listing:
     whole: bool = True  # what it does not name is gone
     follows_links: bool = False  # a page that failed without a copy hides those behind it
     loose: set[str] = field(default_factory=set)  # files that count only if a page links to them
+    # For each page, the files that it links to under an address that does not look like a file's.
+    disguised: dict[str, list[str]] = field(default_factory=dict)
 
     def include(self, other: "Listing") -> None:
         self.items |= other.items
         self.absences = {id: why for id, why in (self.absences | other.absences).items() if id not in self.items}
+        self.disguised |= other.disguised
         self.homes += other.homes
         self.notes += other.notes
         self.whole &= other.whole

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from selectolax.lexbor import LexborHTMLParser
 
 from crawler import signals as page_signals
+from crawler.links import base_of, labels_of
 from crawler.markup import parse
 from crawler.media import HTML, HTML_TYPES
 from crawler.parsing import Download
@@ -100,6 +101,11 @@ class Recipe:
         except Unreadable as error:
             return self._unreadable(item, error)
 
+    def labels(self, item: Item, urls: list[str]) -> dict[str, str]:
+        tree = parse(Path(item.path).read_bytes(), item.encoding)
+        found = labels_of(tree, base_of(tree, item.url), self.manners.spelling, urls)
+        return {self.names.shown(url): label for url, label in found.items()}
+
     def _unreadable(self, item: Item, error: Unreadable) -> Made:
         return Made(item.id, Fact(self.fingerprint(item)), fault=str(error))
 
@@ -131,8 +137,8 @@ class Recipe:
         return self._made(item, "file", found, Fact(self.fingerprint(item)), text)
 
     def _made(self, item: Item, kind: str, found: Extracted, fact: Fact, text: str) -> Made:
-        ruled = (language for pattern, language in self.languages if re.search(pattern, item.id))
-        language = next(ruled, "") or found.language or _as_tag(item.language)
+        ruled = (match.expand(tag) for pattern, tag in self.languages if (match := re.search(pattern, item.id)))
+        language = _as_tag(next(ruled, "")) or found.language or _as_tag(item.language)
         fields = found.fields
         if isinstance(image := fields.get("image"), str):
             fields = fields | {"image": self.names.shown(image)}

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from crawler.links import looks_like_a_file
 from crawler.manifest import MANIFEST, Row, read_errors, read_manifest
 from crawler.media import EXTENSIONS, kind_of
-from crawler.pool import SITEMAP_ROLES, SITEMAP_VERDICTS, Entry, Pool
+from crawler.pool import SITEMAP_ROLES, SITEMAP_VERDICTS, UNWANTED, Entry, Pool
 from crawler.replies import GONE
 from crawler.report import is_error
 from crawler.run import Run, open_run, place_in_time
@@ -22,6 +23,7 @@ from indexer.sources.site.listing import NOWHERE, Absence, Listing
 from indexer.sources.site.records import Item
 from indexer.sources.site.state import Age
 
+MOST_LINKERS = 3
 LINKS_ONLY = "it is followed for its links only (skip_download, or a start URL that the filters reject)"
 
 
@@ -123,10 +125,18 @@ def _list_pool(run: Run, pool: Pool, settings: CrawlSettings) -> Listing:
             listing.items[id] = Item(id, entry.url, directory + copy.file, *stored, failure=failure)
         else:
             listing.absences[id] = _absence(entry, names)
-            broken += visit.fate == "gone" and is_error(entry)
+            broken += visit.fate != "failed" and is_error(entry)
+    _find_linkers(listing, pool)
     if broken and not about.only:
         listing.notes.append(f"broken links: {broken:,}; `sitedex status` lists them with the pages that hold them")
     return listing
+
+
+def _find_linkers(listing: Listing, pool: Pool) -> None:
+    files = (item.url for item in listing.items.values() if not (item.is_page or looks_like_a_file(item.url)))
+    for url, pages in pool.referrers(files, MOST_LINKERS).items():
+        for page in pages:
+            listing.disguised.setdefault(listing.names.shown(page), []).append(url)
 
 
 def _absence(entry: Entry, names: Renaming) -> Absence:
@@ -136,7 +146,7 @@ def _absence(entry: Entry, names: Renaming) -> Absence:
         if visit.expired:
             return Absence("expired", f"it has been failing for longer than keep_failing: {visit.message}")
         return Absence("failed" if is_error(entry) else "missed", visit.message)
-    if visit.copy:
+    if visit.copy and visit.verdict != UNWANTED:
         return Absence("skipped", VERDICTS.get(visit.verdict, LINKS_ONLY), names.shown(visit.copy.target))
     if visit.fate == "redirect":
         return Absence("gone", f"it redirects to {names.shown(visit.target)}", names.shown(visit.target))

@@ -117,7 +117,8 @@ class SiteSource(Source):
         if settings.path and (file := Path(os.path.abspath(target))).is_relative_to(settings.path):
             return id_of("" if file == settings.path else str(file.relative_to(settings.path)), settings.base_url)
         names = public_names(spelling.names, settings.start, settings.base_url)
-        id = names.shown(spelling.of(target)) or target.partition("#")[0]
+        home = (settings.base_url or "".join(settings.start[:1])) if not settings.relative_path else ""
+        id = names.shown(spelling.of(target, home if target.startswith("/") else "")) or target.partition("#")[0]
         return id.removesuffix(INDEX) if settings.path and id.endswith(f"/{INDEX}") else id
 
     def explain(self, target: str) -> list[str]:
@@ -131,10 +132,10 @@ class SiteSource(Source):
             return said + list(why.from_directory(id, self._settings.path, self._settings, state))
         runs = self._last_runs()
         accounts = [list(why.from_run(id, path, open_run(path), self._settings)) for path in runs]
-        said += next((account for account in accounts if len(account) > 1), max(accounts, key=len, default=[]))
+        said += min(accounts, key=lambda account: -min(len(account), 2)) if accounts else []
         if said and runs and tuple(map(str, runs)) != notes.live_runs:
             said.append(f"That crawl ({runs[0]}) has not been published.")
-        is_ours = bool(said) or (bool(self._settings.start) and Scope(self._settings).is_own(resolve(target)))
+        is_ours = bool(said) or (bool(self._settings.start) and Scope(self._settings).is_own(resolve(target) or id))
         if is_ours and notes.failure:
             said.append(f"The last crawl failed and changed nothing: {notes.failure}.")
         return said or (["The site has not been crawled yet."] if is_ours and not runs else [])

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -47,6 +48,7 @@ class Survey:
     def update(self) -> None:
         items = [self.listing.items[id] for id in self.scope if id in self.listing.items]
         self._examine([item for item in items if item.is_page])
+        self._label_disguised_files()
         self._labels = best_labels(
             fact for id, fact in self.facts.items() if id in self.listing.items or id not in self.scope
         )
@@ -58,13 +60,14 @@ class Survey:
     def forget_the_gone(self, complete: bool) -> None:
         for id in self.scope:
             absence = self.listing.absences.get(id)
-            if id not in self.listing.items and (absence.kind not in ("failed", "missed") if absence else complete):
+            is_gone = absence.kind not in ("failed", "missed") if absence else complete
+            if is_gone and id not in self.listing.items:
                 self.facts.pop(id, None)
                 if not (absence and absence.kind == "expired"):
                     self.faults.pop(id, None)
 
     def fetch_records(self, ids: list[str], live: Mapping[str, str]) -> None:
-        """Make the records that are wanted although their pages have not changed, as when a duplicate takes over."""
+        """Make the records that are wanted although their pages are unchanged, as when a duplicate takes over."""
         lacking = [
             self.listing.items[id]
             for id in ids
@@ -73,6 +76,18 @@ class Survey:
             and not self._spool.made(id, self.facts[id].fingerprint)
         ]
         self._examine(lacking, again=True)
+
+    def _label_disguised_files(self) -> None:
+        """A link's text is noted only if its address looks like a file's, so these pages are read once more."""
+        asked = {}
+        for id, urls in self.listing.disguised.items():
+            item, fact = self.listing.items.get(id), self.facts.get(id)
+            if item and fact and any(self.listing.names.shown(url) not in fact.labels for url in urls):
+                timeout = self._settings.parse_timeout
+                asked[id] = self._reading.workers.submit(self._recipe.labels, item, urls, timeout=timeout)
+        for id, labels in asked.items():
+            with suppress(WorkerFailed, OSError):  # the files keep their names as titles
+                self.facts[id] = replace(self.facts[id], labels=self.facts[id].labels | labels.result())
 
     def _examine(self, items: list[Item], *, again: bool = False) -> None:
         if items:

@@ -85,7 +85,8 @@ def from_run(id: str, path: Path, run: Run | None, settings: SiteSettings) -> It
         elif not scope.is_own(url):
             for page in pool.referrers([url], 1)[url]:
                 excluded = scope.exclusion(url)
-                yield f"{names.shown(page)} links to it, but {excluded.message if excluded else 'it was not reached'}."
+                reason = excluded.message if excluded else "it was not reached"
+                yield f"{names.shown(page)} links to it, but {reason}."
         elif excluded := scope.exclusion(url):
             yield f"It is not crawled because {excluded.message}."
         else:
