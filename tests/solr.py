@@ -14,11 +14,14 @@ from pathlib import Path
 
 SCRIPT = Path(__file__).parent.parent / "scripts" / "solr"
 ZOOKEEPER_OFFSET = 1000  # Solr puts its own ZooKeeper so many ports above the node
-PATIENCE = 240
+PATIENCE = 150
 # Starts in half the time, which is all that matters for a few records.
 QUICK_JAVA = {"SOLR_OPTS": "-XX:TieredStopAtLevel=1", "GC_TUNE": "-XX:+UseSerialGC", "SOLR_HEAP": "512m"}
 
-direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+def opener(tls=None):
+    """One that goes through no proxy."""
+    return urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls))
 
 
 def installed():
@@ -43,9 +46,10 @@ def free_port():
 
 
 class Node:
-    def __init__(self, directory, port, zookeeper, environment):
-        self.port, self.url, self.name = port, f"http://127.0.0.1:{port}/solr", f"127.0.0.1:{port}_solr"
-        self._command = [SCRIPT, "node", directory / str(port), str(port), *zookeeper]
+    def __init__(self, directory, port, zookeeper, environment, tls=None):
+        self.url, self.name = f"{'https' if tls else 'http'}://127.0.0.1:{port}/solr", f"127.0.0.1:{port}_solr"
+        self.home, self._opener = directory / str(port), opener(tls)
+        self._command = [SCRIPT, "node", self.home, str(port), *zookeeper]
         self._log, self._environment = directory / f"{port}.log", {**os.environ, **environment}
         self.process = None
 
@@ -65,7 +69,7 @@ class Node:
         address = f"{self.url}/{path}?{urllib.parse.urlencode(parameters, doseq=True)}"
         data = None if body is None else json.dumps(body).encode()
         request = urllib.request.Request(address, data, {"Content-Type": "application/json"})
-        with direct.open(request, timeout=PATIENCE) as reply:
+        with self._opener.open(request, timeout=PATIENCE) as reply:
             return json.load(reply)
 
     def answers(self):
@@ -78,11 +82,11 @@ class Node:
 class Cloud:
     """The first node holds ZooKeeper, so only the second can be killed without stopping the cluster."""
 
-    def __init__(self, directory, nodes=2, environment=QUICK_JAVA):
+    def __init__(self, directory, nodes=2, environment=QUICK_JAVA, tls=None):
         first, *others = itertools.islice(free_port(), nodes)
         self.zookeeper = f"127.0.0.1:{first + ZOOKEEPER_OFFSET}"
-        self.nodes = [Node(directory, first, [], environment)]
-        self.nodes += [Node(directory, port, [self.zookeeper], environment) for port in others]
+        self.nodes = [Node(directory, first, [], environment, tls)]
+        self.nodes += [Node(directory, port, [self.zookeeper], environment, tls) for port in others]
         self.urls = [node.url for node in self.nodes]
         self.ask = self.nodes[0].ask
 
@@ -92,6 +96,10 @@ class Cloud:
             if node.process is None:
                 node.start()
                 eventually(node.answers)
+
+    def tool(self, *arguments):
+        done = subprocess.run([SCRIPT, "tool", *arguments], capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
 
     def command(self, action, **parameters):
         return self.ask("admin/collections", action=action, **parameters)
