@@ -68,6 +68,17 @@ _encode = msgspec.msgpack.Encoder(order="deterministic").encode
 _decode = msgspec.msgpack.Decoder(Record).decode
 
 
+class _Zstandard(threading.local):
+    """Making a context costs about as much as compressing a product, and threads cannot share one."""
+
+    def __init__(self) -> None:
+        self.compress = zstandard.ZstdCompressor(level=1).compress
+        self.decompress = zstandard.ZstdDecompressor().decompress
+
+
+_zstandard = _Zstandard()
+
+
 def pack(record: Record, fingerprint: str = "") -> Packed:
     plain = _encode(record)
     return Packed(
@@ -81,12 +92,12 @@ def pack(record: Record, fingerprint: str = "") -> Packed:
         text_size=len(record.body),
         has_title=bool(record.title),
         has_price="price" in record.fields or any("price" in v.fields for v in record.variants),
-        blob=zstandard.compress(plain, 1),
+        blob=_zstandard.compress(plain),
     )
 
 
 def unpack(blob: bytes) -> Record:
-    return _decode(zstandard.decompress(blob))
+    return _decode(_zstandard.decompress(blob))
 
 
 def values_of(value: Value | None) -> tuple[Scalar, ...]:
