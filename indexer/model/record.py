@@ -1,5 +1,6 @@
 """A record: one thing that a search can find."""
 
+import threading
 from hashlib import blake2b
 
 import msgspec
