@@ -1,0 +1,93 @@
+"""The shipped messages, with the owner's message files and style sheet laid over them."""
+
+import logging
+import re
+import tomllib
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from crawler.config import nearest
+from indexer.web.pages.rendering import HERE, Asset
+from indexer.web.pages.wording import PLACEHOLDER, Messages, Wording, locale_of
+
+log = logging.getLogger("sitedex")
+
+FALLBACK = "en"
+STYLE_SHEET = "theme.css"
+_TABLES = ("fields", "types", "sources")  # these take any key
+_PLURALS = ("zero", "two", "few", "many")
+_MOST_WISHES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Theme:
+    languages: dict[str, Messages]  # by lower-case tag; each is complete
+    style: Asset | None
+    problems: tuple[str, ...]
+
+    def wording(self, lang: str, accept_language: str = "") -> Wording:
+        """In `lang` if there are messages for it, else in the browser's best language, else in English."""
+        wishes = re.findall(r"([A-Za-z][\w-]*)\s*(?:;\s*q=([01](?:\.\d*)?))?", accept_language)[:_MOST_WISHES]
+        liked = [tag for tag, weight in sorted(wishes, key=lambda wish: -float(wish[1] or 1)) if float(weight or 1)]
+        for tag in (lang.replace("_", "-"), *liked):
+            messages = self.languages.get(tag.lower()) or self.languages.get(tag.lower().partition("-")[0])
+            if messages and locale_of(tag):
+                return Wording(tag, messages)
+        return Wording(FALLBACK, self.languages[FALLBACK])
+
+
+def load_theme(directory: Path | None) -> Theme:
+    """Read again when a file has changed. What is wrong in one is left out, and named in `problems`."""
+    try:
+        files = [file for file in directory.iterdir() if _is_ours(file)] if directory else []
+        return _loaded(tuple(sorted((file, file.stat().st_mtime_ns, file.stat().st_size) for file in files)))
+    except OSError as error:
+        return _loaded((), f"server.theme: {error.filename}: {error.strerror}")
+
+
+def _is_ours(file: Path) -> bool:
+    return file.name == STYLE_SHEET or (file.suffix == ".toml" and not file.name.startswith("."))
+
+
+@lru_cache(maxsize=4)
+def _loaded(stamps: tuple[tuple[Path, int, int], ...], problem: str = "") -> Theme:
+    problems = [problem] if problem else []
+    stated = {file.stem: _flat(file) for file in sorted(HERE.glob("messages/*.toml"))}
+    known = stated[FALLBACK] | {f"results_{form}": "{count}" for form in _PLURALS}
+    style = None
+    for file, _, _ in stamps:
+        if file.name == STYLE_SHEET:
+            style = Asset(file.name, file.read_bytes())
+            continue
+        tag = file.stem.lower().replace("_", "-")
+        try:
+            if not locale_of(tag):
+                raise ValueError("a message file is named after its language, such as de.toml or pt-BR.toml")
+            messages = _flat(file)
+        except ValueError as error:
+            problems.append(f"{file}: {error}")
+            continue
+        faults = {key: fault for key, text in messages.items() if (fault := _fault(key, text, known))}
+        problems += [f"{file}: {fault}" for fault in faults.values()]
+        stated.setdefault(tag, {}).update({key: text for key, text in messages.items() if key not in faults})
+    for each in problems:
+        log.warning("%s", each)
+    languages = {tag: stated[FALLBACK] | stated.get(tag.partition("-")[0], {}) | own for tag, own in stated.items()}
+    return Theme(dict(languages), style, tuple(problems))
+
+
+def _flat(file: Path) -> dict[str, str]:
+    document = tomllib.loads(file.read_text("utf-8-sig"))
+    tables = {name: document.pop(name) for name in _TABLES if isinstance(document.get(name), dict)}
+    return document | {f"{name}.{key}": text for name, table in tables.items() for key, text in table.items()}
+
+
+def _fault(key: str, text: object, known: Messages) -> str:
+    if key not in known and key.partition(".")[0] not in _TABLES:
+        return f'there is no message "{key}"{nearest(key, known)}'
+    if not isinstance(text, str) or not text.strip():
+        return f"{key} must be text in quotes, and not empty"
+    if strange := set(PLACEHOLDER.findall(text)) - set(PLACEHOLDER.findall(known.get(key, ""))):
+        return f"{key} has no value for {{{min(strange)}}}"
+    return ""
