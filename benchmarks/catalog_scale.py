@@ -1,14 +1,25 @@
 """Indexes a generated catalog at two sizes, then a feed with 100 changed rows, through `sitedex index`.
 
-Other benchmarks import `generate` for a catalog of any size.
+Memory is the highest sum of the resident sizes of all its processes, so pages that they share count once for
+each. Other benchmarks import `generate` for a catalog of any size.
 """
 
+import argparse
 import csv
+import json
 import random
+import sys
+import tempfile
 from collections.abc import Collection, Iterator
 from itertools import accumulate, islice
 from itertools import product as combinations
 from pathlib import Path
+
+from benchmarks.processes import SITEDEX, Measured, measure
+
+CHANGED_ROWS = 100
+MOST_MEMORY = 2e9
+TIME_ALLOWANCE, MEMORY_ALLOWANCE = 1.2, 2  # time may grow 1.2 times as fast as the catalog; memory may double
 
 COLUMNS = "product_id sku name description brand category material color size price quantity cost url image"
 DEPARTMENTS = {
@@ -89,3 +100,65 @@ def _rows(chance: random.Random) -> Iterator[list[str]]:
                 *(f"{price:.2f}", str(stock), f"{price * 0.45:.2f}"),
                 *(f"https://shop.example/p/{id}", f"https://shop.example/i/{id}-{color.lower()}.jpg"),
             ]
+
+
+def index(directory: Path, feed: Path, label: str) -> tuple[Measured, dict[str, int]]:
+    job = measure([*SITEDEX, "index", "--json", feed], directory)
+    counts = json.loads(job.output)["counts"]
+    listed = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count and name != "read")
+    print(
+        f"  {label:17}{job.seconds:6.1f} s, {job.cpu:6.1f} s of CPU, {job.memory / 1e6:5.0f} MB; {listed}",
+        flush=True,
+    )
+    return job, counts
+
+
+def price_in_index(directory: Path, sku: str) -> float:
+    search = measure([*SITEDEX, "search", "--json", "--filter", f"sku:{sku}", ""], directory)
+    (hit,) = json.loads(search.output)["hits"]
+    return float((hit.get("variant") or hit)["fields"]["price"])
+
+
+def two_jobs(directory: Path, skus: int) -> tuple[Measured, bool]:
+    """The first job, and whether the second one changed the repriced products and no others."""
+    feed = directory / "feed.csv"
+    products = generate(feed, skus)
+    print(f"{skus:,} SKUs of {products:,} products, {feed.stat().st_size / 1e6:.0f} MB")
+    first, at_first = index(directory, feed, "first job")
+    repriced = set(random.Random(2).sample(range(skus), CHANGED_ROWS))
+    generate(feed, skus, repriced=repriced)
+    with feed.open(newline="", encoding="utf-8") as file:
+        rows = [row for number, row in enumerate(csv.DictReader(file)) if number in repriced]
+    touched = len({row["product_id"] for row in rows})
+    _, later = index(directory, feed, f"{CHANGED_ROWS} changed rows")
+    print(f"  those rows belong to {touched} products")
+    counts = (at_first["added"], later["changed"], later["unchanged"])
+    is_current = price_in_index(directory, rows[0]["sku"]) == float(rows[0]["price"])
+    return first, counts == (products, touched, products - touched) and is_current
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--skus", type=int, nargs=2, default=[100_000, 1_000_000], metavar=("SMALL", "LARGE"))
+    sizes = parser.parse_args().skus
+    results = []
+    for skus in sizes:
+        with tempfile.TemporaryDirectory(prefix="sitedex-bench-") as directory:
+            results.append(two_jobs(Path(directory), skus))
+    (small, small_is_exact), (large, large_is_exact) = results
+    growth = sizes[1] / sizes[0]
+    seconds, cpu, memory = large.seconds / small.seconds, large.cpu / small.cpu, large.memory / small.memory
+    print(f"{growth:g}× the SKUs: {seconds:.1f}× the time, {cpu:.1f}× the CPU, {memory:.2f}× the memory")
+    checks = {
+        "only the products of changed rows were reindexed": small_is_exact and large_is_exact,
+        f"under {MOST_MEMORY / 1e9:g} GB": large.memory < MOST_MEMORY,
+        f"at most {TIME_ALLOWANCE * growth:g}× the time": seconds <= TIME_ALLOWANCE * growth,
+        f"at most {MEMORY_ALLOWANCE}× the memory": memory <= MEMORY_ALLOWANCE,
+    }
+    for claim, holds in checks.items():
+        print(f"{'met' if holds else 'MISSED'}: {claim}")
+    sys.exit(not all(checks.values()))
+
+
+if __name__ == "__main__":
+    main()

@@ -107,6 +107,10 @@ def _check(plan: Plan, key: str, rows: list[Row], built: Built) -> None:
     if faulty:
         built.clues = faulty
         raise BadRow(faulty[0].where, faulty[0].fault or f"it has no {plan.layout.id_label}")
+    if values.is_rounded(key):
+        built.clues = rows
+        remedy = "a spreadsheet rounded it; save that column as text"
+        raise BadRow(rows[0].where, f"its {plan.layout.id_label} is {values.quoted(key)}, as {remedy}")
     if len(rows) > (limit := plan.layout.settings.max_product_rows):
         raise BadRow(rows[0].where, f"{values.quoted(key)} has more rows than max_product_rows ({limit:,})")
 

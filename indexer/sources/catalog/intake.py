@@ -101,12 +101,12 @@ class Intake:
         settings, columns = self._settings, self._columns
         files = Files(settings.path, settings, self._stack, every=settings.files == "all")
         self.inputs = files.names
-        stated = [name if isinstance(f, str) else f.column or name for name, f in settings.fields.items()]
-        stated += [f for f in settings.fields.values() if isinstance(f, str)]
+        stated = [f if isinstance(f, str) else f.column or name for name, f in settings.fields.items()]
         familiar = names.FAMILIAR | {
             names.key_of(label) for label in (*stated, settings.id, settings.parent) if label
         }
         self._spool((row, None) for row in files.rows(familiar, columns))
+        self.notes += files.notes
         layout = recognise(columns.products, settings.preset)(columns, settings)
         if isinstance(layout, Plain):
             self._identify(layout)
@@ -119,8 +119,11 @@ class Intake:
         chosen = identity.choose(layout, labels, self._past.stand_in, self.spool.batches()) if labels else None
         layout.identify_by(chosen.id if chosen else "", chosen.parent if chosen else "")
         self._stand_in = self._past.stand_in if not chosen else chosen.id if chosen.stands_in else ""
+        self.notes += [f'"{layout.columns[key]}" is read as the {role}' for role, key in layout.guessed.items()]
         if chosen and chosen.stands_in:
-            self.notes.append(f'there is no id column, so "{layout.id_label}" is the id')
+            sku = names.first_present(layout.roles["sku"], labels)
+            why = f'; "{labels[sku]}" had gaps or repeats' if sku not in ("", chosen.id) else ""
+            self.notes.append(f'there is no id column, so "{layout.id_label}" is the id{why}')
         if chosen and chosen.parent and layout.name == "plain":
             self.notes.append(f'rows with the same "{layout.columns[chosen.parent]}" are variants of one product')
 

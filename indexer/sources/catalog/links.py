@@ -36,7 +36,7 @@ class Links:
         """The owner's template outranks the catalog's column, and that the platform's habit."""
         if self._stated:
             return self._filled(self._stated[0], cells)
-        if "$url" in cells:
+        if cells.get("$url"):
             return self._resolved(cells["$url"])
         return next(filter(None, (self._filled(template, cells) for template in self._usual)), "")
 

@@ -29,28 +29,34 @@ COMMON = {
     role: keys_of(labels)
     for role, labels in {
         "title": "title name display_name product_name product_title item_name titel bezeichnung artikelname "
-        "produktname nom titre nombre naam",
+        "produktname artikelbezeichnung nom titre désignation nombre título nome naam productnaam",
         "summary": "short_description summary excerpt kurzbeschreibung",
         "description": "description long_description product_description body body_html text content abstract "
-        "desc details beschreibung descripción omschrijving",
+        "desc details beschreibung produktbeschreibung artikelbeschreibung descripción descrizione descrição "
+        "omschrijving beschrijving",
         "url": "url link product_url product_link permalink href page_url",
-        "image": "image image_url image_link image_src images img thumbnail thumbnail_url picture photo bild",
-        "sku": "sku product_sku item_sku article_number item_number part_number product_code code artikelnummer",
-        "price": "price regular_price unit_price retail_price selling_price list_price preis prix precio prijs",
-        "sale_price": "sale_price special_price",
+        "image": "image image_url image_link image_src images img thumbnail thumbnail_url picture photo "
+        "main_image featured_image image_urls image_1 bild bilder imagen immagine afbeelding",
+        "sku": "sku product_sku item_sku article_number item_number part_number product_code code "
+        "item_code item_no article_no reference référence referencia artikelnummer artikelnr art_nr",
+        "price": "price regular_price unit_price retail_price selling_price list_price preis verkaufspreis prix "
+        "precio prezzo preço prijs",
+        "sale_price": "sale_price special_price discount_price discounted_price angebotspreis sonderpreis",
         "regular_price": "compare_at_price old_price was_price original_price regular_price list_price",
         "sale_start": "sale_start sale_starts sale_from sale_start_date",
         "sale_end": "sale_end sale_ends sale_to sale_until sale_end_date",
         "currency": "currency currency_code währung",
         "brand": "brand brand_name manufacturer vendor marke hersteller marque marca merk",
         "category": "category categories category_path category_id category_ids parent_categories "
-        "parent_category breadcrumb breadcrumbs kategorie catégorie categoría categorie",
+        "parent_category breadcrumb breadcrumbs category_name kategorie kategorien catégorie catégories "
+        "categoría categorías categoria categorie",
         "tags": "tags keywords",
         "gtin": "gtin ean upc isbn barcode",
         "mpn": "mpn model_number",
         "rating": "rating average_rating",
         "in_stock": "in_stock is_in_stock availability available stock_status",
-        "quantity": "quantity qty stock stock_quantity stock_level inventory inventory_quantity bestand",
+        "quantity": "quantity qty stock stock_quantity stock_level inventory inventory_quantity bestand "
+        "lagerbestand",
         "cost": "cost cost_price unit_cost",
         "item_type": "item_type subtype type product_type",
         "language": "language lang locale",
@@ -75,13 +81,25 @@ OPTIONS = {
 
 FAMILIAR = frozenset({*IDS, *PARENTS, *OPTIONS, "handle", *(key for keys in COMMON.values() for key in keys)})
 
+_QUALIFIED = re.compile(
+    r"(?:(?:product|item|article)[\s_.-]*)?(.+?)(?:[\s_]*[([].*[])]|[\s_]+(?:in[\s_])?(?:usd|eur|gbp|chf|cad|aud|inr))?\W*",
+    re.IGNORECASE,
+)
+
+
+def bare_key(label: str) -> str:
+    """The key of a label without what only qualifies it: `price` for `Product Price (EUR)`."""
+    match = _QUALIFIED.fullmatch(label) if len(label) < 80 else None
+    return key_of(match[1] if match else label)
+
+
 _CONFIDENTIAL_WORDS = {"cost", "costs", "cogs", "qty", "quantity", "wholesale", "inventory"}
 _HARMLESS_WORDS = {"shipping", "delivery", "pack", "package", "minimum", "min"}
 _CONFIDENTIAL_KEYS = {
     *COMMON["quantity"],
     *COMMON["cost"],
     *keys_of("purchase_price supplier_price wholesale_price margin on_hand stock_count units_in_stock"),
-    *keys_of("einkaufspreis lagerbestand"),
+    *keys_of("einkaufspreis"),
 }
 
 
@@ -89,7 +107,7 @@ _CONFIDENTIAL_KEYS = {
 def is_confidential(label: str) -> bool:
     """Whether a column or field holds a cost or a stock quantity."""
     words = set(_NOT_WORD.split(re.sub("(?<=[a-z])(?=[A-Z])", " ", label).casefold()))
-    known = key_of(label.rpartition(".")[2]) in _CONFIDENTIAL_KEYS
+    known = bare_key(label.rpartition(".")[2]) in _CONFIDENTIAL_KEYS
     return known or (bool(words & _CONFIDENTIAL_WORDS) and not words & _HARMLESS_WORDS)
 
 

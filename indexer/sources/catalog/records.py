@@ -1,7 +1,6 @@
 """Makes a product's records: one for it or for each SKU, in each language."""
 
 import math
-from collections import ChainMap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -18,6 +17,7 @@ from indexer.sources.catalog.layouts.layout import OPTIONS, BadRow, Entry
 from indexer.sources.catalog.names import OPTIONS as OPTION_COLUMNS
 from indexer.sources.catalog.plan import Plan
 
+OPTION_FIELDS = tuple(dict.fromkeys(OPTION_COLUMNS.values()))
 PRICES = ("$price", "$regular_price", "$currency")
 
 
@@ -150,10 +150,10 @@ class Maker:
 
     def _link(self, product: Entry, variants: list[Entry]) -> None:
         links, cells = self._plan.window.links, product.cells
-        cells["$url"] = url = links.url(cells)
+        url, stated = links.url(cells), cells.get("$url")
         for variant in variants:
-            own = not url or ("$url" in variant.cells and not self._settings.url)
-            variant.cells["$url"] = links.url(ChainMap(variant.cells, cells)) if own else ""
+            own = not url or (variant.cells.get("$url", stated) != stated and not self._settings.url)
+            variant.cells["$url"] = links.url(cells | variant.cells) if own else ""
         cells["$url"] = url or next((variant.cells["$url"] for variant in variants if variant.cells["$url"]), "")
 
     def _sum_up(self, cells: Cells, variants: list[Cells]) -> None:
@@ -212,7 +212,7 @@ class Maker:
         url = variant.cells["$url"]
         return Variant(
             variant.id,
-            title if title not in ("", record.title) else _options(variant.cells),
+            title if title not in ("", record.title) else _options(variant.cells, own),
             url if url != record.url else "",
             own,
         )
@@ -269,9 +269,13 @@ def _of_product(cells: Cells) -> Cells:
     return {key: cells[key] for key in ("$category", "$title", "visibility") if key in cells}
 
 
-def _options(cells: Cells) -> str:
-    """A name for a variant that has none: `Red / XL`."""
-    chosen = cells.get(OPTIONS) or {key: cells[key] for key in OPTION_COLUMNS if key in cells}
+def _options(cells: Cells, own: Fields) -> str:
+    """A name for a variant that has none, from the options that set it apart: `Red / XL`."""
+    chosen = (
+        cells.get(OPTIONS)
+        or {name: own[name] for name in OPTION_FIELDS if name in own}
+        or {key: cells[key] for key in OPTION_COLUMNS if key in cells}
+    )
     return " / ".join(map(values.text, chosen.values()))
 
 

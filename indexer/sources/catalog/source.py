@@ -9,10 +9,11 @@ from typing import ClassVar
 
 import msgspec
 
-from indexer.model.errors import Aborted, SourceError
+from indexer.model.errors import SourceError
 from indexer.model.reading import Event, Outcome
 from indexer.model.schema import DimensionValue, Field
 from indexer.settings.catalog import CatalogSettings
+from indexer.sources.batches import stop_if_aborted
 from indexer.sources.catalog import report
 from indexer.sources.catalog.batch import Batch, build, build_apart, frozen
 from indexer.sources.catalog.hierarchy import dimension_values
@@ -35,7 +36,7 @@ class CatalogSource(Source):
 
     def prepare(self, reading: Reading) -> None:
         def tick(rows: int) -> None:
-            _stop_if_asked(reading)
+            stop_if_aborted(reading)
             reading.progress(rows, None)
 
         self._take_in(reading.baseline, tick)
@@ -94,7 +95,7 @@ class CatalogSource(Source):
         plan = frozen(intake.plan) if intake.spool.count > FEW_ROWS else b""
         pending: deque[Future[bytes]] = deque()
         for group in intake.groups():
-            _stop_if_asked(reading)
+            stop_if_aborted(reading)
             if not reading.baseline and (events := tally.unchanged(group)) is not None:
                 yield events
                 continue
@@ -130,8 +131,3 @@ def _memory(live: Outcome | None) -> Memory:
         return msgspec.msgpack.decode(live.state if live else b"", type=Memory)
     except msgspec.DecodeError:  # there is none yet, or the name was another kind of source's
         return Memory()
-
-
-def _stop_if_asked(reading: Reading) -> None:
-    if reading.aborted.is_set():
-        raise Aborted("the job was aborted")

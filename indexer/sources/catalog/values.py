@@ -51,7 +51,9 @@ BOOLEANS = {
 }
 NOTHING = frozenset({"-", "–", "—", "n/a", "na", "#n/a", "null", "none", "nan", "\\n"})  # in a typed column
 
-_UNIT = r"(?:[A-Z]{3}|[A-Z]{0,2}[$€£¥₹₩₽₺₪]|kr\.?|zł|Kč|Fr\.|Ft|lei)"
+_UNIT = (
+    r"(?:[A-Z]{3}|[A-Z]{0,2}[$£¥฿₠-₿]|(?i:usd|gbp|chf|euros?|eur|kr|fr|rs|rp|rm|zł|kč|ft|lei|руб|грн)\.?|[円元원])"
+)
 _AMOUNT = re.compile(
     rf"'?([-+−]?)\s*({_UNIT})?\s*([-−]?)([\d.,][\d.,\s'’]*?)([eE][-+]?\d+)?(?:[.,]-)?\s*({_UNIT})?"
 )
@@ -63,6 +65,7 @@ _DAY = re.compile(r"(\d{1,4})([-/.])(\d{1,2})\2(\d{1,4})")
 _CLOCK = re.compile(
     r"(.+?)(?:,?\s+|T)(\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)?\s*([AP]M)?\s*(Z|UTC|[-+]\d\d:?\d\d)?", re.I
 )
+_SERIAL, _SERIAL_START = re.compile(r"[2-9]\d{4}([.,]\d+)?", re.ASCII), datetime(1899, 12, 30)  # a spreadsheet's
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _MARKUP = re.compile(r"</[a-z][a-z0-9]*>|<(?:br|p|li|hr|img|div)\b[^<>]*>", re.IGNORECASE)
 _ENTITY = re.compile(r"&#?\w+;")
@@ -103,6 +106,21 @@ def code(cell: Any) -> str:
     """An id or a SKU, without what was put round it to make a spreadsheet keep its zeros."""
     value = cell if type(cell) is str else text(cell)
     return value[2:-1] if value[:2] == '="' and value.endswith('"') else value.removeprefix("'")
+
+
+def reference(cell: Any) -> str:
+    """An id that another row names. A column with gaps comes out of a data frame as 12.0."""
+    value = code(cell)
+    return value[:-2] if value[-2:] == ".0" and value[:-2].isdecimal() else value
+
+
+def truth(cell: Any) -> bool | None:
+    return BOOLEANS.get(reference(cell).lower())
+
+
+def is_rounded(code: str) -> bool:
+    """Whether a spreadsheet took a long code for a number, and kept only `4.00638E+12` of it."""
+    return "E+" in code and bool(re.fullmatch(r"\d([.,]\d+)?E\+\d\d", code))
 
 
 def split(cell: Any, separators: str) -> list[str]:
@@ -169,6 +187,8 @@ def currency_in(cell: Any) -> str:
 @lru_cache(maxsize=2**12)
 def moments(value: str) -> dict[str, datetime]:
     """What a date is under each order that it can be read in; under "" if it can be read in only one way."""
+    if _SERIAL.fullmatch(value):
+        return {"": _SERIAL_START + timedelta(seconds=round(float(value.replace(",", ".")) * 86400))}
     clock = _CLOCK.fullmatch(value) if len(value) < 50 else None
     day, rest = value, "00:00"
     if clock:
@@ -236,9 +256,9 @@ def typed(cell: Scalar, kind: FieldType, notation: Notation) -> Scalar | None:
     if kind == "date":
         return moment(cell, notation).isoformat().removesuffix("T00:00:00")
     if kind == "boolean":
-        if (truth := BOOLEANS.get(text(cell).lower())) is None:
+        if (stated := truth(cell)) is None:
             raise BadValue(f"{quoted(cell)} is not true or false")
-        return truth
+        return stated
     value = number(cell, notation)
     if kind == "integer" and not (value.is_integer() and abs(value) < 2**53):
         raise BadValue(f"{quoted(cell)} is not a whole number of up to 15 digits")

@@ -36,7 +36,7 @@ class Window:
             **dict.fromkeys(("summary", "description"), _prose),
             **dict.fromkeys(("price", "sale_price", "regular_price"), self._price),
             **dict.fromkeys(("cost", "rating"), self._number_if_any),
-            **dict.fromkeys(("sku", "gtin", "mpn"), values.code),
+            **dict.fromkeys(("sku", "gtin", "mpn"), _whole_code),
             **dict.fromkeys(("url", "currency", "language", "sale_start", "sale_end"), values.text),
             "image": self._first,
             "brand": _one_or_more_lines,
@@ -47,6 +47,8 @@ class Window:
             "modified": self._date_if_any,
         }
         active = {role: keys for role, keys in layout.roles.items() if keys and role in readers}
+        # An option called "Type" is not the column of that name.
+        self._taken = {key for keys in active.values() for key in keys if key in layout.columns}
         self._all = [(f"${role}", keys, values.Memo(readers[role])) for role, keys in active.items()]
         self._of_variant = [step for step in self._all if step[0][1:] not in OF_PRODUCT_ONLY]
 
@@ -78,7 +80,8 @@ class Window:
         """Lets options, attributes and members of objects be named like columns."""
         for packed in (OPTIONS, ATTRIBUTES):
             for label, value in cells[packed].items() if packed in cells else ():
-                cells.setdefault(key_of(label), value)
+                if packed == ATTRIBUTES or key_of(label) not in self._taken:
+                    cells.setdefault(key_of(label), value)
         for key, (outer, *inner) in self.layout.members.items():
             found = [cells.get(outer)]
             for step in inner:
@@ -138,7 +141,7 @@ class Window:
         return self._availability(cell) if quantity is None else quantity
 
     def _availability(self, cell: Any) -> bool | None:
-        known = AVAILABILITY.get(key_of(values.text(cell).rpartition("/")[2]))
+        known = AVAILABILITY.get(key_of(values.reference(cell).rpartition("/")[2]))
         if known is None and (count := self._number_if_any(cell)) is not None:
             return count > 0
         return known
@@ -171,6 +174,10 @@ class Window:
 
 def _is_date(cell: str | None) -> bool:
     return cell is not None and cell.lower() not in values.NOTHING and not cell.startswith("0000")
+
+
+def _whole_code(cell: Any) -> str:
+    return "" if values.is_rounded(code := values.code(cell)) else code
 
 
 def _line(cell: Any) -> str:

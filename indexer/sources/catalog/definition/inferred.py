@@ -96,13 +96,12 @@ def _inheriting(property: Property) -> Property:
 def _other_columns(layout: Layout, types: Mapping[str, FieldType]) -> Iterator[Property]:
     """A platform's other columns are its own bookkeeping. A plain file's are kept, and all but options private."""
     taken = {key for keys in layout.roles.values() for key in keys}
+    taken |= {layout.members[key][0] for key in taken & layout.members.keys()}
     if isinstance(layout, Plain):
         taken |= {layout.id, layout.parent, *layout.localised, *names.VARIANTS, "id", "options", "attributes"}
     for key, label in sorted(layout.columns.items()):
-        if key in names.OPTIONS and key not in taken:
-            yield Property(
-                name=label, output=names.OPTIONS[key], key=key, searchable=True, dimension=True, multi=True
-            )
+        if option := "" if key in taken else names.OPTIONS.get(key):
+            yield Property(name=label, output=option, key=key, searchable=True, dimension=True, multi=True)
         elif key in types and key not in taken and layout.name == "plain":
             output = names.field_name(label)
             yield Property(name=label, output=output, key=key, type=types[key], public=False, guessed=True)

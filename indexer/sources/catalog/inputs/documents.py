@@ -1,7 +1,7 @@
 """Rows of JSON, JSON Lines and XML feeds, read one object at a time."""
 
-import codecs
 from collections.abc import Collection, Iterator
+from types import SimpleNamespace
 from typing import IO, Any
 
 import ijson
@@ -11,10 +11,13 @@ from lxml import etree
 from crawler.xml import Element, local_name
 from indexer.model.errors import SourceError
 from indexer.sources.catalog.inputs.rows import Columns, Row, row_of
-from indexer.sources.catalog.names import key_of, keys_of
+from indexer.sources.catalog.names import VARIANTS, key_of, keys_of
 
 WRAPPERS = keys_of("products items records rows results data docs documents entries hits catalog")
-XML_ITEMS = ("{*}item", "{*}entry", "{*}product", "{*}Product")
+XML_ITEMS = tuple(
+    f"{{*}}{form(name)}" for name in ("item", "entry", "product") for form in (str.lower, str.title, str.upper)
+)
+OF_A_PRODUCT = (*VARIANTS, "options", "attributes")
 
 
 def json_lines(file: IO[str], name: str, columns: Columns) -> Iterator[Row]:
@@ -32,38 +35,41 @@ def json_lines(file: IO[str], name: str, columns: Columns) -> Iterator[Row]:
             yield row_of(item, where, columns)
 
 
-def json(file: IO[bytes], encoding: str, name: str, familiar: Collection[str], columns: Columns) -> Iterator[Row]:
+def json(file: IO[str], name: str, familiar: Collection[str], columns: Columns) -> Iterator[Row]:
     """A list of objects, alone or inside an object; or objects one after another."""
-    number = 0
+    number, utf8 = 0, SimpleNamespace(read=lambda size: file.read(size).encode())
     try:
-        prefix = _list_of_products(codecs.EncodedFile(file, "utf-8", encoding), name, familiar)
+        prefix = _list_of_products(utf8, name, familiar)
         file.seek(0)
-        items = ijson.items(codecs.EncodedFile(file, "utf-8", encoding), prefix, multiple_values=True)
+        items = ijson.items(utf8, prefix, multiple_values=True)
         for number, item in enumerate(items, 1):
             yield row_of(item, f"{name} item {number}", columns)
     except ijson.JSONError as error:
         cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         place = f"after item {number}" if number else "before its first item ends"
-        hint = "is the file cut off?" if "premature" in cause else f"near {' '.join(cause.split()[-12:-3])}"
-        raise SourceError(f"{name} is not valid JSON {place}: {cause.splitlines()[0]}; {hint}") from error
+        fault, _, context = cause.partition("\n")
+        near = " ".join(context.partition("(right here)")[0].split())
+        hint = "is the file cut off?" if "premature" in fault else f"near {near}"
+        raise SourceError(f"{name} is not valid JSON {place}: {fault.rstrip('.')}; {hint}") from error
 
 
 def _list_of_products(file: Any, name: str, familiar: Collection[str]) -> str:
     """The ijson prefix of the objects to read."""
     lists: list[str] = []
     is_product = False
-    for prefix, event, _ in ijson.parse(file, multiple_values=True):
+    events = ijson.parse(file, multiple_values=True)
+    for prefix, event, _ in events:
         steps = prefix.split(".")
         if event == "start_array" and (not prefix or (key_of(steps[-1]) in WRAPPERS and "item" not in steps)):
             return f"{prefix}.item".removeprefix(".")
         if event == "start_map" and steps[-1] == "item" and not lists:
-            lists.append(prefix)
+            lists += [] if key_of(steps[0]) in (*familiar, *OF_A_PRODUCT) else [prefix]
         is_product = is_product or (len(steps) == 1 and event == "string" and key_of(prefix) in familiar)
         if not prefix and event == "end_map":
             break
     if not is_product and not lists:
         raise SourceError(f'{name} holds no list of products; give a list of objects, or {{"products": [...]}}')
-    return "" if is_product else lists[0]
+    return lists[0] if lists and not (is_product and next(events, None)) else ""
 
 
 def xml(file: IO[bytes], name: str, columns: Columns) -> Iterator[Row]:

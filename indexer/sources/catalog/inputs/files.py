@@ -32,6 +32,7 @@ class Files:
     def __init__(self, location: str, settings: CatalogSettings, stack: ExitStack, *, every: bool = False) -> None:
         self._settings = settings
         self._stack = stack
+        self.notes: list[str] = []
         if re.match("https?://", location, re.IGNORECASE):
             address = urlsplit(location)
             self.names = [unquote(address.path).rstrip("/").rpartition("/")[2] or str(address.hostname)]
@@ -65,16 +66,15 @@ class Files:
             yield from documents.xml(file, name, columns)
             return
         encoding = self._settings.encoding or _encoding(sample, name)
+        if encoding == "cp1252" and not self._settings.encoding:
+            self.notes.append(f"{name} is not UTF-8 and was read as Windows-1252; encoding changes that")
         encoding = "utf-8-sig" if encoding.lower() in ("utf_8", "utf-8", "utf8") else encoding
         has_lines = re.search(r"\.(jsonl|ndjson)(\.gz)?$", name.lower()) and not start.startswith(b"[")
-        if not has_lines and re.match(rb'\{\s*["}]|\[\s*[]["{\d]', start):
-            yield from documents.json(file, encoding, name, familiar, columns)
-            return
-        if re.search(r"\.json(\.gz)?$", name.lower()):
-            raise SourceError(f"{name} is not valid JSON: it must start with a list or an object")
         text = self._stack.enter_context(io.TextIOWrapper(file, encoding, newline=""))
         if has_lines:
             yield from documents.json_lines(text, name, columns)
+        elif re.match(rb'\{\s*["}]|\[\s*[]["{\d]', start) or re.search(r"\.json(\.gz)?$", name.lower()):
+            yield from documents.json(text, name, familiar, columns)
         else:
             yield from tables.delimited(text, name, self._settings.delimiter, familiar, columns)
 
@@ -128,7 +128,7 @@ def _matching(location: str, every: bool) -> list[Path]:
 def _encoding(sample: bytes, name: str) -> str:
     if len(sample) == SAMPLE:  # end at a line, on a whole character of UTF-8 and UTF-16 alike
         sample = sample[: (sample.rfind(b"\n") + 1) // 2 * 2]
-    match = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
-    if not (best := match.best()):
+    found = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False)
+    if not found:
         raise SourceError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252; set its encoding")
-    return best.encoding
+    return min(found, key=lambda match: match.encoding == "cp1252").encoding  # which any bytes can pass for

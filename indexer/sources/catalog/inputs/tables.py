@@ -13,6 +13,7 @@ from python_calamine import CalamineError, CalamineWorkbook
 from crawler.config import nearest
 from indexer.model.errors import SourceError
 from indexer.settings.catalog import CatalogSettings
+from indexer.sources.catalog.inputs.headers import usual_labels
 from indexer.sources.catalog.inputs.rows import Columns, Row, cells_of, plain
 from indexer.sources.catalog.names import key_of
 
@@ -37,11 +38,18 @@ def delimited(
     next(row for row in reader if row == header)
     keys = _keys(header, name, familiar, columns)
     width, ragged, start = len(keys), False, reader.line_num + 1
+    lines.taken.clear()
     try:
         for cells in reader:
             where, start = f"{name} line {start}", reader.line_num + 1
             if lines.ended:
                 raise SourceError(f"{where}: a quote opens and never closes; is the file cut off?")
+            if len(lines.taken) > 1 and _swallows_rows(lines.taken, delimiter, width):
+                raise SourceError(
+                    f'{where}: a quote opens and takes in the next rows; write it as "" inside quotes'
+                )
+            last = lines.taken[-1]
+            lines.taken.clear()
             kept = {
                 key: value if value.isascii() else normalize("NFC", value)
                 for key, cell in zip(keys, cells, strict=False)
@@ -49,7 +57,7 @@ def delimited(
             }
             if not kept or cells == header:
                 continue
-            if len(cells) < width and not ragged and not lines.last.endswith(("\n", "\r")):
+            if len(cells) < width and not ragged and not last.endswith(("\n", "\r")):
                 raise SourceError(f"{where} ends after {len(cells)} of {width} cells; is the file cut off?")
             ragged = ragged or len(cells) < width
             row = Row(where, kept)
@@ -88,15 +96,26 @@ def workbook(
 
 
 class _Lines:
-    """Lets a reader of rows see that its last one ran into the end of the file."""
+    """Lets a reader of rows see which lines made its last one, and whether it ran into the end of the file."""
 
     def __init__(self, file: IO[str]) -> None:
-        self.file, self.last, self.ended = file, "", False
+        self.file, self.taken, self.ended = file, list[str](), False
 
     def __iter__(self) -> Iterator[str]:
-        for self.last in self.file:  # noqa: B020
-            yield self.last
+        for line in self.file:
+            self.taken.append(line)
+            yield line
         self.ended = True
+
+
+def _swallows_rows(lines: list[str], delimiter: str, width: int) -> bool:
+    """Whether a row of several lines is badly quoted, and its first two lines would each be a row without quotes."""
+    if any(line.count(delimiter) < width - 1 for line in lines[:2]):
+        return False
+    try:
+        return len(next(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))) != width
+    except csv.Error:
+        return True
 
 
 def _check_width(row: Row, keys: list[str], cells: list[str], delimiter: str) -> None:
@@ -124,7 +143,7 @@ def _filled(rows: Iterator[Sequence[Any]]) -> list[list[str]]:
 
 def _scores(head: list[list[str]], familiar: Collection[str]) -> list[tuple[int, int]]:
     """How much each row looks like a header: its familiar names, then how many cells it fills."""
-    filled = [[cell for cell in row if cell.strip()] for row in head]
+    filled = [[label for label in usual_labels(row) if label] for row in head]
     widest = max(map(len, filled), default=0)
     return [
         (len({key_of(cell[:80]) for cell in row}.intersection(familiar)) if 2 * len(row) >= widest else 0, len(row))
@@ -140,7 +159,7 @@ def _header(head: list[list[str]], familiar: Collection[str]) -> list[str]:
 def _keys(header: list[str], name: str, familiar: Collection[str], columns: Columns) -> list[str]:
     keys: dict[str, str] = {}
     ordered = []
-    for place, label in enumerate(map(str.strip, header), 1):
+    for place, label in enumerate(usual_labels(header), 1):
         key = key_of(label)
         if key in keys and key in familiar:
             raise SourceError(f'{name} has two columns called "{label}"; rename or remove one')

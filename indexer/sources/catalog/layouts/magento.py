@@ -10,7 +10,7 @@ from indexer.sources.catalog import names
 from indexer.sources.catalog.inputs.rows import Cells, Row
 from indexer.sources.catalog.layouts.layout import ATTRIBUTES, OPTIONS, BadRow, Entry, Layout, first_of
 from indexer.sources.catalog.spool import Placing
-from indexer.sources.catalog.values import Notation, code, path, quoted, text
+from indexer.sources.catalog.values import Notation, code, path, quoted, reference, text, truth
 
 NOT_SEARCHED = ("notvisibleindividually", "catalog", "1", "2")
 BOOKKEEPING = ("has_options", "required_options")
@@ -19,6 +19,19 @@ LANGUAGES = {
     "espanol": "es", "italian": "it", "italiano": "it", "dutch": "nl", "nederlands": "nl", "portuguese": "pt",
     "polish": "pl", "swedish": "sv", "danish": "da",
 }  # fmt: skip
+MARKETS = (
+    "at",
+    "au",
+    "be",
+    "ca",
+    "ch",
+    "eu",
+    "gb",
+    "ie",
+    "nz",
+    "uk",
+    "us",
+)  # likelier than a language of that code
 
 _PAIR = re.compile(
     r'([a-z_][a-z0-9_]*)=("(?:[^"]|"")*"(?:\|"(?:[^"]|"")*")*|.*?)(?:,\s*(?=[a-z_][a-z0-9_]*=)|$)', re.S
@@ -108,7 +121,7 @@ class Magento(Layout):
         for view, same in sorted(views.items()):
             entry.repeats += first_of(sku, same).repeats
             self._overlay(entry, view, same[0].cells)
-        if text(entry.cells.get("productonline", "1")).lower() not in ("1", "true", "yes", "enabled"):
+        if (online := text(entry.cells.get("productonline", "1")).lower()) != "enabled" and not truth(online):
             entry.left_out = f"it is disabled (product_online is {quoted(entry.cells['productonline'])})"
         return entry
 
@@ -125,14 +138,14 @@ class Magento(Layout):
 
 
 def _is_searched(cells: Cells) -> bool:
-    return names.key_of(text(cells.get("visibility"))) not in NOT_SEARCHED
+    return names.key_of(reference(cells.get("visibility"))) not in NOT_SEARCHED
 
 
 def _language_of(view: str) -> str | None:
     """What a store view's code suggests: `de`, `de_ch`, `store_de` or `german`."""
-    if re.fullmatch(r"[a-z]{2}([-_][a-z]{2})?", view, re.IGNORECASE):
+    words = re.split("[-_]", view.lower())
+    if re.fullmatch(r"[a-z]{2}([-_][a-z]{2})?", view, re.IGNORECASE) and words[0] not in MARKETS:
         return view
-    words = view.lower().split("_")
     return next((LANGUAGES.get(word, word) for word in words if word in (*LANGUAGES, *LANGUAGES.values())), None)
 
 

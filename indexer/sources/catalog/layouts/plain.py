@@ -8,14 +8,25 @@ from typing import Any, ClassVar
 from indexer.settings.catalog import CatalogSettings, language_tag
 from indexer.sources.catalog import names
 from indexer.sources.catalog.inputs.rows import PRODUCTS, SKUS, Cells, Columns, Row
-from indexer.sources.catalog.layouts.layout import ATTRIBUTES, OPTIONS, Entry, Layout, first_of, orphan
+from indexer.sources.catalog.layouts.layout import ATTRIBUTES, OPTIONS, Entry, Layout, first_of
 from indexer.sources.catalog.spool import Placing
-from indexer.sources.catalog.values import Notation, code, quoted, text
+from indexer.sources.catalog.values import BOOLEANS, Notation, code, line, quoted, reference, text
 
 UNPUBLISHED = {
-    "0", "false", "no", "n", "off", "nein", "draft", "archived", "disabled", "inactive", "hidden", "private",
-    "unpublished", "deleted", "trash",
-}  # fmt: skip
+    *(word for word, truth in BOOLEANS.items() if not truth),
+    *(
+        "draft",
+        "pending",
+        "archived",
+        "disabled",
+        "inactive",
+        "hidden",
+        "private",
+        "unpublished",
+        "deleted",
+        "trash",
+    ),
+}
 # A product that has no row of its own takes these from its first variant.
 BORROWED = ("summary", "description", "url", "image", "brand", "category", "tags", "item_type", "language")
 
@@ -31,6 +42,23 @@ class Plain(Layout):
         bases = {names.key_of(label): label for label, _ in self.localised.values()}
         super().__init__(Columns(bases | columns.products, columns.variants), settings)
         self.id = self.parent = ""
+        self.guessed = {} if settings.definition else dict(self._qualified_columns())
+        self.roles.update({role: (key,) for role, key in self.guessed.items()})
+
+    def _qualified_columns(self) -> Iterator[tuple[str, str]]:
+        """For a role that no column is named after, the first column such as `Price (EUR)` or `Product Image`."""
+        taken = {*self.localised, *(key for keys in self.roles.values() for key in keys)}
+        bare: dict[str, str] = {}
+        for key, label in sorted(self.columns.items()):
+            if key not in taken:
+                bare.setdefault(names.bare_key(label), key)
+        for role, keys in names.COMMON.items():
+            if (
+                not self.roles[role]
+                and role not in self.settings.fields
+                and (key := names.first_present(keys, bare))
+            ):
+                yield role, bare.pop(key)
 
     def identify_by(self, id: str, parent: str) -> None:
         self.id, self.parent = id, parent
@@ -41,13 +69,14 @@ class Plain(Layout):
         cells = row.cells
         if row.kind != PRODUCTS:
             return Placing(code(cells["_product"]))
-        return Placing(self._parent_of(cells) or code(cells.get(self.id)))
+        return Placing(self._parent_of(cells) or self._id_of(cells))
 
     def product(self, key: str, rows: list[Row]) -> Entry:
-        own = [row for row in rows if row.kind == PRODUCTS and not self._is_variant(row.cells, key)]
-        children = [row for row in rows if row.kind == SKUS or self._is_variant(row.cells, key)]
+        own, children = list[Row](), list[Row]()
+        for row in (row for row in rows if row.kind in (PRODUCTS, SKUS)):
+            (children if row.kind == SKUS or self._id_of(row.cells) != key else own).append(row)
         if not own and all(row.kind != PRODUCTS for row in children):
-            raise orphan(rows[0], key)
+            return Entry(key, rows[0].where, {}, left_out="other queries name it, but products_query does not")
         if own and children and all(self._parent_of(row.cells) for row in own) and not self._is_parent(own[0]):
             own, children = [], own + children  # the group is named after one of its variants
         variants = self._variants(key, children)
@@ -61,12 +90,12 @@ class Plain(Layout):
         _attach(product, [row for row in rows if row.kind not in (PRODUCTS, SKUS)])
         return product
 
-    def _parent_of(self, cells: Cells) -> str:
-        parent = code(cells[self.parent]) if self.parent in cells else ""
-        return "" if parent in ("0", "NULL") else parent
+    def _id_of(self, cells: Cells) -> str:
+        return (reference if self.parent else code)(cells.get(self.id))
 
-    def _is_variant(self, cells: Cells, key: str) -> bool:
-        return bool(self._parent_of(cells)) and code(cells.get(self.id)) != key
+    def _parent_of(self, cells: Cells) -> str:
+        parent = reference(cells[self.parent]) if self.parent in cells else ""
+        return "" if parent in ("0", "NULL") else parent
 
     def _is_parent(self, row: Row) -> bool:
         return not self.playing("price", row.cells) and not any(key in row.cells for key in names.OPTIONS)
@@ -80,30 +109,33 @@ class Plain(Layout):
         column = names.first_present((*self.roles["sku"], self.id, "id", "skuid", "variantid"), cells)
         if column and (column in self.roles["sku"] or self.id not in self.roles["title"] + self.roles["image"]):
             return code(cells[column])
-        options = [cells[option] for option in names.OPTIONS if option in cells] or [cells.get("options")]
-        chosen = options[0].values() if isinstance(options[0], dict) else options
+        options = [cells[option] for option in names.OPTIONS if option in cells]
+        chosen = options or _by_label(cells.get("options")).values()
         return f"{key}/{'/'.join(map(text, chosen)) or self.playing('title', cells) or row.where.split()[-1]}"
 
     def _entry(self, id: str, rows: list[Row]) -> Entry:
-        """Rows that share an id are translations if they state different languages."""
-        by_language: dict[str, list[Row]] = {}
-        for row in rows:
-            language = language_tag(self.playing("language", row.cells)) if len(rows) > 1 else ""
-            by_language.setdefault(language, []).append(row)
-        own = self.settings.own_language() if len(by_language) > 1 else ""
-        original = min(by_language, key=lambda language: (language not in ("", own), language != "en", language))
-        entry = first_of(id, by_language.pop(original))
-        for language, same in by_language.items():
-            entry.translations[language] = same[0].cells
-            entry.repeats += first_of(id, same).repeats
+        entry = self._of_several(id, rows) if len(rows) > 1 else Entry(id, rows[0].where, rows[0].cells)
         if self.locales:
             self._split_languages(entry)
         for column, target in (("options", OPTIONS), ("attributes", ATTRIBUTES)):
             if column in entry.cells:
                 entry.cells[target] = _by_label(entry.cells[column])
         for column in self.roles["status"]:
-            if column in entry.cells and (status := text(entry.cells[column])).lower() in UNPUBLISHED:
+            if column in entry.cells and (status := reference(entry.cells[column])).lower() in UNPUBLISHED:
                 entry.left_out = f"its {self.columns[column]} is {quoted(status)}"
+        return entry
+
+    def _of_several(self, id: str, rows: list[Row]) -> Entry:
+        """Rows that share an id are translations if they state different languages."""
+        by_language: dict[str, list[Row]] = {}
+        for row in rows:
+            by_language.setdefault(language_tag(self.playing("language", row.cells)), []).append(row)
+        own = self.settings.own_language()
+        original = min(by_language, key=lambda language: (language not in ("", own), language != "en", language))
+        entry = first_of(id, by_language.pop(original))
+        for language, same in by_language.items():
+            entry.translations[language] = same[0].cells
+            entry.repeats += first_of(id, same).repeats
         return entry
 
     def _split_languages(self, entry: Entry) -> None:
@@ -142,7 +174,9 @@ class Plain(Layout):
 
     def _shared(self, variants: list[Cells]) -> Cells:
         first, *others = variants
-        cells = {key: cell for key, cell in first.items() if all(other.get(key) == cell for other in others)}
+        cells = dict(first)
+        for other in others:
+            cells = {key: cell for key, cell in cells.items() if other.get(key) == cell}
         for key in (key for role in BORROWED for key in self.roles.get(role, ()) if key not in cells):
             cells.update(next(({key: variant[key]} for variant in variants if key in variant), {}))
         if title := _common_words([self.playing("title", variant) for variant in variants]):
@@ -164,13 +198,14 @@ def _by_label(cell: Any) -> dict[str, Any]:
     """Options given as an object, or as a list of objects with a name and a value."""
     if isinstance(cell, list):
         pairs = (member for member in cell if isinstance(member, dict) and "name" in member)
-        return {text(pair["name"]): pair.get("value", pair.get("option", pair.get("values"))) for pair in pairs}
+        held = ("value", "values", "option", "options")
+        return {text(pair["name"]): pair.get(names.first_present(held, pair)) for pair in pairs}
     return cell if isinstance(cell, dict) else {}
 
 
 def _common_words(titles: list[str]) -> str:
     """`Trail Shirt` for `Trail Shirt - Red` and `Trail Shirt, Blue`."""
-    if len(distinct := list(dict.fromkeys(filter(None, titles)))) < 2:
+    if len(distinct := list(dict.fromkeys(map(line, filter(None, dict.fromkeys(titles)))))) < 2:
         return "".join(distinct)
     shared = set.intersection(*({word.strip(",;()") for word in title.split()} for title in distinct))
     words = [word for word in distinct[0].split() if word.strip(",;()") in shared]

@@ -9,7 +9,7 @@ from indexer.sources.catalog.inputs.rows import PRODUCTS, TRANSLATIONS, Cells, R
 from indexer.sources.catalog.layouts.layout import OPTIONS, Entry, Layout, escaped_list, orphan
 from indexer.sources.catalog.names import first_present, key_of, keys_of
 from indexer.sources.catalog.spool import Placing
-from indexer.sources.catalog.values import code, quoted, readings, text
+from indexer.sources.catalog.values import code, quoted, readings, text, truth
 
 HANDLES = keys_of("Handle URL_handle")
 TRANSLATION_COLUMNS = keys_of("Type Identification Field Locale Default_content Translated_content")
@@ -30,14 +30,14 @@ class Shopify(Layout):
         "title": "Title",
         "description": "Body (HTML)|Description",
         "brand": "Vendor",
-        "category": "Product Category|Standardized Product Type|Type",
-        "item_type": "Type",
+        "category": "Product Category|Standardized Product Type|Type|Custom Product Type|product_type",
+        "item_type": "Type|Custom Product Type|product_type",
         "tags": "_tags",
         "sku": "Variant SKU|SKU",
-        "gtin": "Variant Barcode|Barcode",
+        "gtin": "Variant Barcode|Variant Barcodes|Barcode",
         "price": "Variant Price|Price",
         "regular_price": "Variant Compare At Price|Compare-at price",
-        "image": "Image Src|Product image URL|Variant Image|Variant image URL",
+        "image": "Image Src|Product image URL|Variant Image|Variant image URL|images",
         "in_stock": "_in_stock",
         "quantity": "Variant Inventory Qty|Inventory quantity",
         "cost": "Cost per item",
@@ -55,7 +55,9 @@ class Shopify(Layout):
         first = next((row for row in own if "title" in row.cells), None)
         if first is None:
             raise orphan(own[0], key)
-        cells = first.cells | {"handle": key, "_tags": escaped_list(first.cells.get("tags"))}
+        cells = first.cells | {"handle": key, "_tags": _tags(first.cells.get("tags"))}
+        if "_variants" in cells:
+            own = list(_nested_rows(first.where, cells))
         if not self.playing("image", cells) and self.roles["image"]:
             cells[self.roles["image"][0]] = next(
                 filter(None, (self.playing("image", row.cells) for row in own)), ""
@@ -63,7 +65,7 @@ class Shopify(Layout):
         if text(cells.get("productcategory")) == "Uncategorized":
             del cells["productcategory"]
         product = Entry(key, first.where, cells, _why_unpublished(cells))
-        variants = self._variants(key, first.cells, own)
+        variants = self._variants(key, cells, own)
         if len(variants) == 1:
             product.cells = variants[0].cells | cells
         else:
@@ -99,16 +101,30 @@ class Shopify(Layout):
     def _stock(self, cells: Cells) -> Cells:
         trackers = [column for column in ("variantinventorytracker", "inventorytracker") if column in self.columns]
         policy = text(cells.get("variantinventorypolicy") or cells.get("continuesellingwhenoutofstock")).lower()
-        if policy in ("continue", "true") or (trackers and trackers[0] not in cells):
+        if isinstance(cells.get("available"), bool):
+            return {"_in_stock": cells["available"]}
+        if policy == "continue" or truth(policy) or (trackers and trackers[0] not in cells):
             return {"_in_stock": True}
         return {"_in_stock": quantity > 0 for quantity in readings(self.playing("quantity", cells)).values()}
+
+
+def _tags(cell: object) -> list[str]:
+    return list(map(text, cell)) if isinstance(cell, list) else escaped_list(cell)
+
+
+def _nested_rows(where: str, product: Cells) -> Iterator[Row]:
+    """The variants of a product in `products.json`, as the rows of an export. It gets its options' names."""
+    product.update({f"option{n}name": text(option) for n, option in enumerate(product.pop("options", ()), 1)})
+    for number, cells in enumerate(product.pop("_variants"), 1):
+        options = {f"option{n}value": cells[f"option{n}"] for n in (1, 2, 3) if f"option{n}" in cells}
+        yield Row(f"{where}, variant {number}", cells | options)
 
 
 def _why_unpublished(cells: Cells) -> str:
     if (status := text(cells.get("status", "active"))).lower() != "active":
         return f"its status is {quoted(status)}"
-    published = text(cells.get("published", cells.get("publishedononlinestore", "true")))
-    return "it is not published in the online store" if published.lower() in ("false", "0", "no") else ""
+    published = cells.get("published", cells.get("publishedononlinestore"))
+    return "it is not published in the online store" if truth(published) is False else ""
 
 
 def translation_rows(read: Callable[[], Iterator[Row]], titles: Callable[[], Mapping[str, str]]) -> Iterator[Row]:

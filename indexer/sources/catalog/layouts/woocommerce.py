@@ -7,12 +7,14 @@ from typing import ClassVar
 from indexer.settings.catalog import CatalogSettings
 from indexer.sources.catalog.inputs.rows import Cells, Columns, Row
 from indexer.sources.catalog.layouts.layout import OPTIONS, Entry, Layout, escaped_list, first_of, orphan
-from indexer.sources.catalog.names import key_of
+from indexer.sources.catalog.names import COMMON, key_of
 from indexer.sources.catalog.spool import Placing
-from indexer.sources.catalog.values import code, path, quoted, text
+from indexer.sources.catalog.values import code, path, quoted, reference, text, truth
 
 CHILD_OF = "\x1fchild of "
-UNPUBLISHED = {"0": "it is private", "-1": "it is a draft", "false": "it is private"}
+UNPUBLISHED = {"0": "it is private", "-1": "it is a draft", "2": "it is pending review"}
+_NEWLINE = re.compile(r"(\\)?\\n")  # the export writes a line break as \n, and a \n in the text as \\n
+_FORMULA_GUARD = re.compile(r"^'(?=[-=+@])")
 
 
 class WooCommerce(Layout):
@@ -55,7 +57,7 @@ class WooCommerce(Layout):
         cells = row.cells
         if _is_variation(cells):
             return Placing(CHILD_OF + code(cells.get("parent")), alone=False)
-        known_as = (code(cells.get("sku")), f"id:{text(cells['id'])}" if "id" in cells else "")
+        known_as = (code(cells.get("sku")), f"id:{reference(cells['id'])}" if "id" in cells else "")
         return Placing(_id(cells), tuple(CHILD_OF + name for name in known_as if name))
 
     def product(self, key: str, rows: list[Row]) -> Entry:
@@ -75,29 +77,35 @@ class WooCommerce(Layout):
         """An option that a variation leaves empty is absent, so it has each of its parent's values."""
         entry = first_of(id, rows)
         cells = entry.cells
-        entry.left_out = UNPUBLISHED.get(code(cells.get("published")).lower(), "")
+        if not truth(published := reference(cells.get("published", "1"))):
+            entry.left_out = UNPUBLISHED.get(published, f"its Published is {quoted(published)}")
         cells[OPTIONS] = {}
+        if "id" in cells:
+            cells["id"] = reference(cells["id"])
         for column in self._attributes:
             label, listed = (
                 text(cells.get(f"{column}name")).removeprefix("pa_"),
                 escaped_list(cells.get(f"{column}values")),
             )
             if label and listed:
-                cells.setdefault(key_of(label), listed)
-                if key_of(label) == "brand":
+                if key_of(label) not in self.columns:
+                    cells[key_of(label)] = listed
+                if key_of(label) in COMMON["brand"]:
                     cells["_brands"] = listed
-                elif text(cells.get(f"{column}visible")) not in ("0", "false") or key_of(label) in varied:
+                elif truth(cells.get(f"{column}visible")) is not False or key_of(label) in varied:
                     cells[OPTIONS][label] = listed
         cells.update({f"_{key}": escaped_list(cells[key]) for key in ("images", "tags", "brands") if key in cells})
         if "categories" in cells:
             cells["_categories"] = tuple(path(re.split(">|&gt;", one)) for one in escaped_list(cells["categories"]))
         for key in cells.keys() & {"description", "shortdescription"}:
-            cells[key] = text(cells[key]).replace("\\n", "\n")
+            cells[key] = _NEWLINE.sub(lambda match: "\\n" if match[1] else "\n", text(cells[key]))
+        for key in cells.keys() & {"name", "description", "shortdescription"}:
+            cells[key] = _FORMULA_GUARD.sub("", text(cells[key]))
         return entry
 
 
 def _id(cells: Cells) -> str:
-    return code(cells.get("sku") or cells.get("id"))
+    return code(cells.get("sku")) or reference(cells.get("id"))
 
 
 def _is_variation(cells: Cells) -> bool:
@@ -105,5 +113,5 @@ def _is_variation(cells: Cells) -> bool:
 
 
 def _position(row: Row) -> tuple[int, str]:
-    position = text(row.cells.get("position"))
+    position = reference(row.cells.get("position"))
     return int(position) if position.isdecimal() else 0, _id(row.cells)
