@@ -1,17 +1,19 @@
 """Makes a hit of an engine's match: what may be shown of it, and where it leads."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection
 from urllib.parse import quote
 
 from indexer.model.query import Match, Passage
-from indexer.model.record import Variant, values_of
+from indexer.model.record import Record, Variant
 from indexer.model.result import Hit, MatchedVariant
 from indexer.search.interpreter import Meaning
 from indexer.search.snippets import Marker
 from indexer.search.visibility import Visible
-from indexer.text.analysis import compounds, whole
+from indexer.text.analysis import fold, whole
 
 _DESCRIPTION_LENGTH = 300
+_PART = re.compile(r"[^\W\d_]+|\d+(?:\.\d+)*")
 
 
 def make_hit(match: Match, rank: int, meaning: Meaning, marker: Marker, visible: Visible, pinned: bool) -> Hit:
@@ -19,7 +21,7 @@ def make_hit(match: Match, rank: int, meaning: Meaning, marker: Marker, visible:
     fields = visible.shown(record.fields)
     if not passage.text and isinstance(description := fields.get("description"), str):
         passage = Passage(description[:_DESCRIPTION_LENGTH], cut_after=len(description) > _DESCRIPTION_LENGTH)
-    snippet = marker.mark(passage.text, record.language)
+    snippet = _snippet(passage.text, record, marker)
     in_section = bool(passage.anchor) and (
         "<mark>" in snippet or "<mark>" in marker.mark(f"{passage.heading} {passage.anchor}", record.language)
     )
@@ -49,6 +51,18 @@ def shown_score(match: Match, rank: int, visible: Visible) -> float:
     return round(match.score if visible.scores else 1 / (rank + 1), 6)
 
 
+def _snippet(text: str, record: Record, marker: Marker) -> str:
+    """Without a first line that repeats the title above it, unless only that line matches."""
+    first, _, rest = text.partition("\n")
+    if (
+        rest
+        and first.split() == record.title.split()
+        and "<mark>" in (shorter := marker.mark(rest, record.language))
+    ):
+        return shorter
+    return marker.mark(text, record.language)
+
+
 def _variant(match: Match, meaning: Meaning, visible: Visible) -> Variant | None:
     """The one that the query names by SKU or by its options, or else the first that passes the filters."""
     variants = match.record.variants
@@ -66,7 +80,10 @@ def _variant(match: Match, meaning: Meaning, visible: Visible) -> Variant | None
     return passing[0] if len(passing) < len(variants) else None
 
 
-def _fit(variant: Variant, marks: Mapping[str, float], visible: Visible) -> int:
-    options = (value for name in visible.weights for value in values_of(variant.fields.get(name)))
-    text = " ".join([variant.id, variant.title, *map(str, options)])
-    return len(marks.keys() & {part for word in compounds(text) for part in word.parts})
+def _fit(variant: Variant, marks: Collection[str], visible: Visible) -> int:
+    """How many of the query's words it holds. This runs for every variant of every hit, so it cuts words simply."""
+    options = [str(value) for name, value in variant.fields.items() if name in visible.weights]
+    text = fold(" ".join([variant.id, variant.title, *options]))
+    held = [mark for mark in marks if mark in text]
+    parts = _PART.findall(text) if held else ()
+    return sum(mark in parts or not mark.isascii() for mark in held)

@@ -10,10 +10,10 @@ from indexer.model.errors import UsageError
 from indexer.model.query import AnyOf, Everything, Filter, Node
 from indexer.search.filters import Paths, combine, read_filter
 from indexer.search.lexicon import Lexicon
+from indexer.search.pieces import fragments, marks_of, pieces, terms_of
 from indexer.search.ranking import NOTHING, Ranking, all_of, any_of
-from indexer.search.slots import Slot, fill_slots, pieces, terms_of
+from indexer.search.slots import Slot, fill_slots
 from indexer.search.spelling import correct, typos
-from indexer.search.stopwords import stop_words
 from indexer.search.synonyms import Thesaurus
 from indexer.search.syntax import Clause, parse
 from indexer.search.visibility import Visible
@@ -41,6 +41,7 @@ class Meaning:
     attempts: tuple[Attempt, ...]
     filters: tuple[Filter, ...] = ()  # from `field:value`
     marks: dict[str, float] = field(default_factory=dict)  # words to show in a snippet, with their idf
+    fragments: frozenset[str] = frozenset()  # marks that count only beside another
     words: str = ""  # the query without its exclusions and fields
     corrected: str | None = None
 
@@ -69,7 +70,7 @@ class Interpreter:
         ranking = Ranking(
             self.lexicon, {f: w for f, w in self.visible.weights.items() if not within or f in within}
         )
-        slight = stop_words([language] if language else self.index.languages)
+        slight = self.lexicon.languages.stop_words(language)
         clauses = parse(query, self.visible.fields.keys() | self.visible.text_fields)
         prefix = prefix and bool(clauses) and clauses[-1].plain and not query[-1].isspace()
         meaning, unmet = self._read(clauses, ranking, slight, prefix)
@@ -102,6 +103,7 @@ class Interpreter:
             attempts=tuple(attempts),
             filters=combine(parts.filters, self.visible),
             marks=parts.marks | {term: slot.idf for slot in slots if not slot.optional for term in slot.marks},
+            fragments=fragments(words),
             words=text,
         )
         return meaning, {
@@ -122,7 +124,7 @@ class Interpreter:
                 parts.filters.append(node)
             else:
                 parts.required.append(node)
-                parts.marks.update((term, ranking.idf(word)) for word in written for term in terms_of(word))
+                parts.marks.update((term, ranking.idf(word)) for word in written for term in marks_of(word))
         return parts
 
     def _wordless(self, parts: _Parts, text: str, ranking: Ranking) -> Node:

@@ -3,14 +3,13 @@
 import heapq
 import math
 from bisect import bisect_left
-from collections.abc import Collection, Iterable
-from itertools import islice
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from indexer.engines.protocol import Index
-from indexer.model.query import AnyOf, Node, Phrase, Query, Term
+from indexer.model.query import AllOf, AnyOf, Node, Phrase, Query, Term
+from indexer.search.languages import Languages
 from indexer.search.visibility import Visible
-from indexer.text.analysis import stemmer_of, stems
 
 _KEPT_WORDS = 20_000
 _KEPT_INITIALS = 200
@@ -24,6 +23,7 @@ class Entry(NamedTuple):
     terms: tuple[Term, ...]
     records: int  # about how many hold it, in the field where it is most common
     idf: float
+    scopes: dict[str, Node]  # for a stem that only some languages give: their records
 
 
 class Listing(NamedTuple):
@@ -38,15 +38,12 @@ class Lexicon:
         self._index = index
         self._visible = visible
         self._size = index.edition.records
-        self.stemmers = sorted({stemmer_of(tag) for tag in index.languages}) or [stemmer_of("")]
+        self.languages = Languages(index, visible.hidden_sources)
         # Codes are not words, and there may be millions of them.
         self.prose = tuple(name for name in visible.weights if name not in ("codes", "sku"))
         self._entries: dict[str, Entry] = {}
         self._pairs: dict[tuple[str, str], bool] = {}
         self._listings: dict[tuple[tuple[str, ...], str], Listing] = {}
-
-    def stems(self, word: str) -> list[str]:
-        return list(dict.fromkeys(stems([word], stemmer)[0] for stemmer in self.stemmers))
 
     def load(self, words: Iterable[str]) -> dict[str, Entry]:
         """Look these up in one call to the engine, ahead of `entry`."""
@@ -55,10 +52,11 @@ class Lexicon:
             if known := self._entries.get(word):
                 entries[word] = known
             elif word not in wanted:
-                wanted[word] = self._terms(word)
+                wanted[word] = self.languages.stems(word)
         if wanted:
-            counts = iter(self._index.frequencies([term for terms in wanted.values() for term in terms]))
-            new = {word: self._entry(terms, list(islice(counts, len(terms)))) for word, terms in wanted.items()}
+            terms = {word: self._terms(word, stems) for word, stems in wanted.items()}
+            counts = iter(self._index.frequencies([term for each in terms.values() for term in each]))
+            new = {word: self._entry(zip(terms[word], counts, strict=False), wanted[word]) for word in wanted}
             if len(self._entries) > _KEPT_WORDS:
                 self._entries, self._pairs = {}, {}
             self._entries.update(new)
@@ -128,15 +126,20 @@ class Lexicon:
     def idf(self, records: int) -> float:
         return max(math.log(1 + (max(self._size - records, 0) + 0.5) / (records + 0.5)), _LEAST_IDF)
 
-    def _terms(self, word: str) -> list[Term]:
+    def _terms(self, word: str, stems: Iterable[str]) -> list[Term]:
         fields = sorted(self._visible.text_fields)
-        stemmed = [Term(field, stem, True) for stem in self.stems(word) for field in fields if field != "codes"]
+        stemmed = [Term(field, stem, True) for stem in stems for field in fields if field != "codes"]
         return stemmed + [Term(field, word) for field in fields]
 
-    def _entry(self, terms: list[Term], counts: list[int]) -> Entry:
+    def _entry(self, counted: Iterable[tuple[Term, int]], stems: Mapping[str, Node | None]) -> Entry:
         """A word that only hidden sources hold is as unknown as any other, or replies would give it away."""
-        records = max(counts, default=0)
-        found = tuple(term for term, count in zip(terms, counts, strict=True) if count)
-        if found and self._visible.hidden_sources:
-            records = self.count(AnyOf(found))
-        return Entry(found if records else (), records, self.idf(records))
+        counts = {term: count for term, count in counted if count}
+        scopes = {stem: scope for stem, scope in stems.items() if scope}
+        ways: list[Node] = [term for term in counts if not (term.stemmed and term.text in scopes)]
+        for stem, scope in scopes.items():
+            if terms := tuple(term for term in counts if term.stemmed and term.text == stem):
+                ways.append(AllOf((AnyOf(terms), scope)))
+        records = max(counts.values(), default=0)
+        if records and (scopes or self._visible.hidden_sources):
+            records = self.count(AnyOf(tuple(ways)))
+        return Entry(tuple(counts) if records else (), records, self.idf(records), scopes)

@@ -39,13 +39,16 @@ class Ranking:
         """A word has one idf in all fields: being rare in titles does not make `the` telling."""
         entry = self.lexicon.entry(word)
         idf = entry.idf if idf is None else idf
-        stemmed: list[Node] = []
+        by_stem: dict[str, list[Node]] = {}
         exact: list[Node] = []
         for term in entry.terms:
             if weight := self.weights.get(term.field, 0) * boost:
                 lesser = not term.stemmed and term.field != "codes"
                 node = Term(term.field, term.text, term.stemmed, weight * (EXACT if lesser else 1), idf)
-                (exact if lesser else stemmed).append(node)
+                scoped = term.stemmed and term.text in entry.scopes
+                (exact if lesser else by_stem.setdefault(term.text if scoped else "", [])).append(node)
+        stemmed = by_stem.pop("", [])
+        stemmed += [all_of([any_of(nodes, OTHER_FIELDS), entry.scopes[stem]]) for stem, nodes in by_stem.items()]
         return any_of([any_of(stemmed, OTHER_FIELDS), any_of(exact, OTHER_FIELDS)])
 
     def phrase(self, parts: Sequence[str], boost: float = 1.0, slop: int = 1, idf: float | None = None) -> Node:

@@ -20,6 +20,7 @@ from indexer.search.hits import make_hit
 from indexer.search.interpreter import Interpreter, Meaning
 from indexer.search.lexicon import Lexicon
 from indexer.search.snippets import Marker
+from indexer.search.spelling import as_written
 from indexer.search.suggestions import Suggester
 from indexer.search.synonyms import Thesaurus
 from indexer.search.syntax import within_length, within_limits
@@ -31,6 +32,7 @@ MOST_SUGGESTIONS = 50
 _MOST_PINNED = 100
 _MOST_PASSAGE_WORDS = 8
 _KEPT_SUGGESTERS = 64
+_LONG_TEXTS = {"body", "description"}
 
 
 class Found(NamedTuple):
@@ -89,7 +91,7 @@ class Searcher:
             explain=request.explain and visible.scores,
         )
         matches, relaxed, pinned = self.find(meaning, query, access, request.q)
-        marker = Marker(meaning.marks)
+        marker = Marker(meaning.marks, fragments=meaning.fragments)
         hits = tuple(
             make_hit(match, rank, meaning, marker, visible, (match.record.source, match.record.id) in pinned)
             for rank, match in enumerate(matches.matches, request.offset)
@@ -99,7 +101,9 @@ class Searcher:
             total=matches.total,
             generation=self.edition.generation,
             took_ms=round((time.perf_counter() - started) * 1000, 2),
-            corrected=meaning.corrected if matches.total else None,
+            corrected=as_written(meaning.corrected, request.q, matches)
+            if meaning.corrected and matches.total
+            else None,
             relaxed=relaxed,
             hits=hits,
             facets=counts,
@@ -111,16 +115,18 @@ class Searcher:
             raise UsageError(f"limit must be from 0 to {MOST_SUGGESTIONS} for suggestions")
         request = self._checked(SearchRequest(q=q, lang=lang, limit=0))
         interpreter = self.interpreter(access)
-        meaning = interpreter.meaning(request.q, request.lang, prefix=True, within=("title", "codes"))
-        if not meaning.marks:
-            return []
         suggester = self._suggesters.get((access, request.lang))
         if suggester is None:
             if len(self._suggesters) > _KEPT_SUGGESTERS:
                 self._suggesters = {}
             suggester = Suggester(self.index, interpreter.visible, request.lang)
             self._suggesters[access, request.lang] = suggester
-        return suggester.suggest(meaning, limit)
+        # `acme ja` names a brand and a product, so when no title has it all, the other short fields count too.
+        for within in ({"title", "codes"}, interpreter.visible.weights.keys() - _LONG_TEXTS):
+            meaning = interpreter.meaning(request.q, request.lang, prefix=True, within=within)
+            if meaning.marks and (suggestions := suggester.suggest(meaning, limit)):
+                return suggestions
+        return []
 
     def interpreter(self, access: Access) -> Interpreter:
         visible, lexicon = self._view(access)
@@ -191,7 +197,7 @@ class Searcher:
         tuning, tuned = self._tuning(), self._tuned
         if tuned is None or (tuned.tuning is not tuning and tuned.tuning != tuning):
             pins = {whole(pin.query): pin.targets for pin in tuning.pins if whole(pin.query)}
-            tuned = self._tuned = _Tuned(tuning, Thesaurus(tuning.synonyms, lexicon.stemmers), pins)
+            tuned = self._tuned = _Tuned(tuning, Thesaurus(tuning.synonyms, lexicon.languages.stemmers), pins)
         return tuned
 
     def _keys(self, targets: Sequence[str], query: Query) -> tuple[Key, ...]:

@@ -1,21 +1,22 @@
 """A slot is one word of the query, with everything that can stand in for it."""
 
-import re
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from indexer.model.query import Node, Term
 from indexer.search.lexicon import Lexicon
+from indexer.search.pieces import marks_of, straddles, terms_of
 from indexer.search.ranking import NOTHING, Ranking, any_of
 from indexer.search.synonyms import Expansion
-from indexer.text.analysis import Compound, compounds
+from indexer.text.analysis import Compound
 
 STAND_IN = 0.8  # a synonym, or `wifi` for `wi fi`
 COMPLETION = 0.7
 _COMPLETIONS = 20
+_SHORTER_FIRST = 0.1
 _SHORTEST_CODE_PREFIX = 4  # fewer characters may start most of a catalog's codes
 _LONGEST_SPLIT = 7
-_BREAKS = re.compile(r"[-/]")
+_FEW_WORDS = 4  # among more, a stop word is just that: `a typical` is not `atypical`
 
 
 class Slot(NamedTuple):
@@ -23,19 +24,6 @@ class Slot(NamedTuple):
     idf: float
     marks: tuple[str, ...]  # the words to mark in a snippet
     optional: bool
-
-
-def pieces(words: Sequence[Compound], sentence: bool) -> list[Compound]:
-    """Unspaced text becomes its bigrams. In a sentence, `p53-dependent` is two words."""
-    found = []
-    for word in words:
-        if not word.joined and len(word.parts) > 2:
-            found += [Compound(word.parts[n : n + 2], "", word.text[n : n + 2]) for n in range(len(word.parts) - 1)]
-        elif sentence and len(word.parts) > 1:
-            found += compounds(_BREAKS.sub(" ", word.text))
-        else:
-            found.append(word)
-    return found
 
 
 def fill_slots(
@@ -53,7 +41,7 @@ def fill_slots(
     ways = [[ranking.compound(word)] for word in words]
     if prefix and len(words[-1].joined) == 1:
         ways[-1] = [ranking.compound(words[-1], COMPLETION / 2)]  # more likely a start than the s of "men's"
-    marks = [list(terms_of(word)) for word in words]
+    marks = [list(marks_of(word)) for word in words]
     for start, end, _, replaces in expansions:
         if replaces:
             ways[start:end] = [[] for _ in range(start, end)]
@@ -66,7 +54,7 @@ def fill_slots(
                 wording, STAND_IN * _no_rarer(wording, words[start:end], ranking) / (end - start)
             )
             if node is not NOTHING:
-                marks[start] += [term for word in wording for term in terms_of(word)]
+                marks[start] += [term for word in wording for term in marks_of(word)]
                 for n in range(start, end):
                     ways[n].append(node)
     if prefix and words[-1].joined:
@@ -76,27 +64,24 @@ def fill_slots(
 
     optional = [word.joined in slight for word in words]
     optional[-1] &= not prefix
+    optional = [is_slight or straddles(word) for is_slight, word in zip(optional, words, strict=True)]
     return [
         Slot(any_of(ways[n], tie=0), ranking.idf(word), tuple(marks[n]), optional[n] and not all(optional))
         for n, word in enumerate(words)
     ]
 
 
-def terms_of(word: Compound) -> tuple[str, ...]:
-    return tuple(dict.fromkeys((word.joined or word.text, *word.parts)))
-
-
 def _respacings(words: Sequence[Compound], slight: Container[str]) -> Iterator[Expansion]:
     """Neighbours written as one word, and a short word cut after its first letter or two (`e mail`)."""
     for start, word in enumerate(words):
         text = word.joined
-        if not text or text in slight:
+        if not text or (text in slight and len(words) > _FEW_WORDS):
             continue
         for end in range(start + 2, min(start + 3, len(words)) + 1):
             run = [each.joined for each in words[start:end]]
             if all(run) and not all(map(str.isdigit, run)):
                 yield Expansion(start, end, ((_plain("".join(run)),),), False)
-        if len(word.parts) == 1 and text.isalpha() and 4 <= len(text) <= _LONGEST_SPLIT:
+        if len(word.parts) == 1 and text.isalpha() and text not in slight and 4 <= len(text) <= _LONGEST_SPLIT:
             halves = [(text[:cut], text[cut:]) for cut in (1, 2)]
             splits = [(_plain(head), _plain(tail)) for head, tail in halves if head not in slight]
             yield from (Expansion(start, start + 1, (split,), False) for split in splits)
@@ -108,7 +93,9 @@ def _occurs(respacing: Expansion, words: Sequence[Compound], lexicon: Lexicon) -
     if len(terms) > 1:
         return lexicon.side_by_side(*terms)
     first = words[respacing.start].joined
-    return lexicon.holds(terms[0]) and set(lexicon.stems(terms[0])).isdisjoint(lexicon.stems(first))
+    return lexicon.holds(terms[0]) and lexicon.languages.stems(terms[0]).keys().isdisjoint(
+        lexicon.languages.stems(first)
+    )
 
 
 def _plain(text: str) -> Compound:
@@ -121,7 +108,7 @@ def _no_rarer(wording: Sequence[Compound], typed: Sequence[Compound], ranking: R
 
 
 def _completed(word: Compound, ranking: Ranking) -> tuple[Node, list[str]]:
-    """Words that start like this one. They share one idf, so a rare completion gains nothing."""
+    """Words that start like this one. They share one idf, so a rare completion gains nothing; a short one does."""
     lexicon = ranking.lexicon
     fields = tuple(field for field in lexicon.prose if field in ranking.weights)
     if not word.joined.isalpha() and len(word.joined) < _SHORTEST_CODE_PREFIX:
@@ -131,8 +118,9 @@ def _completed(word: Compound, ranking: Ranking) -> tuple[Node, list[str]]:
     completions = lexicon.completions(word.joined, fields, _COMPLETIONS)
     idf = min([ranking.idf(word), *(entry.idf for entry in lexicon.load(completions).values())])
     terms = [
-        Term(term.field, term.text, False, COMPLETION * ranking.weights[term.field], idf)
+        Term(term.field, term.text, False, worth * ranking.weights[term.field], idf)
         for completion in completions
+        for worth in [COMPLETION * (len(word.joined) / len(completion)) ** _SHORTER_FIRST]
         for term in lexicon.entry(completion).terms
         if term.field in fields and not term.stemmed
     ]

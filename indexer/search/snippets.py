@@ -11,36 +11,46 @@ _RUN = re.compile(
     r"(?:[^\W_]|[\u00ad\u0300-\u036f\u0900-\u0963\u0971-\u0df3\u200b-\u200d\u2060])+(?:\+\+|#(?!\w))?"
 )
 _LONGEST_KEPT = 40
+_KEPT_CHUNKS = 30_000
+_KEPT_LANGUAGES = 8
 
 
 class Marker:
-    def __init__(self, words: Collection[str], before: str = "<mark>", after: str = "</mark>") -> None:
+    """`fragments` are those of the words that are marked only beside another."""
+
+    def __init__(
+        self,
+        words: Collection[str],
+        before: str = "<mark>",
+        after: str = "</mark>",
+        fragments: Collection[str] = (),
+    ) -> None:
         self._words = list(words)
+        self._telling = [word for word in words if word not in fragments]
         self._before, self._after = before, after
-        self._stems: dict[str, frozenset[str]] = {}
-        self._done: dict[str, dict[str, str]] = {}  # for each stemmer, the chunks met so far as HTML
+        self._stems: dict[str, tuple[frozenset[str], frozenset[str]]] = {}
 
     def mark(self, text: str, language: str) -> str:
         """HTML on one line."""
         stemmer = stemmer_of(language)
-        wanted = self._stems.get(stemmer)
-        if wanted is None:
-            wanted = self._stems[stemmer] = frozenset(stems(self._words, stemmer))
-        done = self._done.setdefault(stemmer, {})
-        chunks = text.split()
-        for chunk in set(chunks).difference(done):
-            if wanted.isdisjoint(_stems_of(chunk, stemmer)):
-                done[chunk] = chunk if chunk.isalnum() else escape(chunk)
-            elif chunk.isascii() and chunk.isalpha():
-                done[chunk] = self._before + chunk + self._after
-            else:
-                done[chunk] = self._chunk(chunk, wanted, stemmer)
-        return " ".join(map(done.__getitem__, chunks))
+        if stemmer not in self._stems:
+            self._stems[stemmer] = frozenset(stems(self._words, stemmer)), frozenset(stems(self._telling, stemmer))
+        wanted, telling = self._stems[stemmer]
+        chunks, shown, known = text.split(), escape(text).split(), _known(stemmer)
+        found = {n for n, misses in enumerate(map(wanted.isdisjoint, map(known.__getitem__, chunks))) if not misses}
+        for n in found:
+            chunk = chunks[n]
+            held = wanted.intersection(known[chunk])
+            if len(held) == 1 and held.isdisjoint(telling) and n - 1 not in found and n + 1 not in found:
+                continue
+            plain = chunk.isascii() and chunk.isalpha()
+            shown[n] = self._before + chunk + self._after if plain else self._chunk(chunk, wanted, stemmer)
+        return " ".join(shown)
 
     def _chunk(self, chunk: str, wanted: frozenset[str], stemmer: str) -> str:
         spans: list[list[int]] = []
         for start, end in _spans(chunk, wanted, stemmer):
-            if spans and start <= spans[-1][1] + (chunk[start - 1] in "-_./'"):
+            if spans and start <= spans[-1][1] + (chunk[start - 1] in "-_./'&"):
                 spans[-1][1] = max(end, spans[-1][1])
             else:
                 spans.append([start, end])
@@ -54,7 +64,7 @@ class Marker:
 def _spans(chunk: str, wanted: frozenset[str], stemmer: str) -> Iterator[tuple[int, int]]:
     """The runs that match; within unspaced text, just the characters; for a joined form, all of it."""
     runs = list(_RUN.finditer(chunk))
-    matching = [run for run in runs if not wanted.isdisjoint(_stems_of(run[0], stemmer))]
+    matching = [run for run in runs if not wanted.isdisjoint(_known(stemmer)[run[0]])]
     if runs and not matching:
         yield runs[0].start(), runs[-1].end()
     for run in matching:
@@ -64,16 +74,23 @@ def _spans(chunk: str, wanted: frozenset[str], stemmer: str) -> Iterator[tuple[i
             continue
         pairs = [(n, n + 2) for n in range(len(text) - 1) if fold(text[n : n + 2]) in wanted]
         others = [match.span() for match in re.finditer(r"[\da-zA-Z]+|.", text) if fold(match[0]) in wanted]
-        for start, end in pairs or others or [(0, len(text))]:
+        for start, end in sorted(pairs + others) or [(0, len(text))]:
             yield run.start() + start, run.start() + end
 
 
-def _stems(chunk: str, stemmer: str) -> tuple[str, ...]:
-    return tuple(stems([term for term, _ in analyse(chunk)[0]], stemmer))
+class _Stems(dict[str, tuple[str, ...]]):
+    """The stems of the chunks met so far in one language. Threads may race to fill it, which is harmless."""
+
+    def __init__(self, stemmer: str) -> None:
+        self._stemmer = stemmer
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        found = tuple(stems([term for term, _ in analyse(chunk)[0]], self._stemmer))
+        if len(self) > _KEPT_CHUNKS:
+            self.clear()
+        if len(chunk) <= _LONGEST_KEPT:
+            self[chunk] = found
+        return found
 
 
-_kept_stems = lru_cache(maxsize=32_768)(_stems)
-
-
-def _stems_of(chunk: str, stemmer: str) -> tuple[str, ...]:
-    return _kept_stems(chunk, stemmer) if len(chunk) <= _LONGEST_KEPT else _stems(chunk, stemmer)
+_known = lru_cache(maxsize=_KEPT_LANGUAGES)(_Stems)

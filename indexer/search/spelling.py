@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from indexer.model.query import Matches
 from indexer.search.lexicon import Lexicon
 from indexer.search.syntax import Clause
-from indexer.text.analysis import compounds
+from indexer.text.analysis import compounds, fold
 
 SHORTEST = 4  # a shorter word is one slip away from too many others
 TWO_SLIPS_FROM = 8
 _LONGEST = 32
 _MOST_WORDS = 6  # corrected in one query
+_SPELLING_HITS = 3
 _MOST_TRIED = 5  # candidates of one kind, each tried beside the other words
 
 _CODE = re.compile(r"[\d_]|\w(?:[.\\#+]|::)+\w")
@@ -49,6 +51,16 @@ def correct(query: str, found: Sequence[Typo], lexicon: Lexicon, fits: Callable[
         if word := _best(typo.word, lexicon, fits):
             query = query[: typo.start] + word + query[typo.end :]
     return query
+
+
+def as_written(corrected: str, typed: str, matches: Matches) -> str:
+    """The index's words have no accents, so the mended ones take theirs from the hits."""
+    mended = set(_LETTERS.findall(corrected)).difference(_LETTERS.findall(typed))
+    text = " ".join(f"{match.record.title} {match.passage.text}" for match in matches.matches[:_SPELLING_HITS])
+    if text.isascii():
+        return corrected
+    spellings = {fold(word): word.lower() for word in reversed(_LETTERS.findall(text))}
+    return _LETTERS.sub(lambda word: spellings.get(word[0], word[0]) if word[0] in mended else word[0], corrected)
 
 
 def _best(typo: str, lexicon: Lexicon, fits: Callable[[str], bool] | None) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from indexer.model.errors import UsageError
 from indexer.model.tuning import Synonym
+from indexer.search.pieces import pieces
 from indexer.text.analysis import Compound, compounds, stems
 
 _PIECE = re.compile(r"\\(.)|(=>|,)|(.)", re.DOTALL)
@@ -65,7 +66,7 @@ class Thesaurus:
         for rule in rules:
             targets = dict.fromkeys(tuple(compounds(term)) for term in rule.replacements or rule.terms)
             for term in rule.terms:
-                wording = compounds(term)
+                wording = pieces(compounds(term))
                 self._longest = max(self._longest, sum(len(word.parts) for word in wording))
                 for key in self._keys(wording):
                     self._targets.setdefault(key, {}).update(targets)
@@ -85,7 +86,7 @@ class Thesaurus:
     def _at(self, words: Sequence[Compound], start: int, end: int) -> Expansion | None:
         for key in self._keys(words[start:end]):
             if targets := self._targets.get(key):
-                others = tuple(wording for wording in targets if wording and key not in self._keys(wording))
+                others = tuple(wording for wording in targets if wording and key not in self._keys(pieces(wording)))
                 return Expansion(start, end, others, replaces=len(others) == len(targets))
         return None
 

@@ -7,8 +7,9 @@ from indexer.model.query import AllOf, AnyOf, Everything, Filter, Node
 from indexer.search.filters import ORDERED, between, exact_filter
 from indexer.search.interpreter import Interpreter
 from indexer.search.lucene import Between, Group, Present, Text, Tree
+from indexer.search.pieces import marks_of, pieces, terms_of
 from indexer.search.ranking import NOTHING, Ranking, all_of, any_of
-from indexer.search.slots import fill_slots, terms_of
+from indexer.search.slots import fill_slots
 from indexer.text.analysis import compounds
 
 ANY_TEXT = ("", "text", "_text_")  # what Solr's sample schemas call the field that holds all text
@@ -77,11 +78,12 @@ class Translator:
         ranking = Ranking(interpreter.lexicon, weights)
         ranking.lexicon.load(term for word in words for term in terms_of(word))
         if wanted:
-            self.marks |= {term: ranking.idf(word) for word in words for term in terms_of(word)}
+            self.marks |= {term: ranking.idf(word) for word in words for term in marks_of(word)}
         if tree.quoted:
             return ranking.quoted(words)
+        words = pieces(words)
         slots = fill_slots(words, ranking, interpreter.thesaurus.expand(words), (), prefix=False)
-        return all_of([slot.node for slot in slots])
+        return all_of([slot.node for slot in slots if not slot.optional])
 
 
 def split_filters(node: Node) -> tuple[list[Filter], list[Node]]:

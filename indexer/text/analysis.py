@@ -10,11 +10,14 @@ import re
 import threading
 import unicodedata
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 import Stemmer
 
-VERSION = 2  # raise it with any change to the terms: indexes are then rebuilt
+from indexer.text.stemmers import ACCENTED_ENDINGS, STEMMERS
+
+VERSION = 3  # raise it with any change to the terms: indexes are then rebuilt
 LONGEST_TERM = 64
 ALIAS = "~"  # starts the forms of `wholes` that stand for only a part of the text
 
@@ -30,44 +33,6 @@ _INVISIBLE = "\u00ad\u034f\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u206f\uf
 _POINTS = "\u0591-\u05bd\u05bf\u05c1\u05c2\u05c7\u0640\u064b-\u065f\u0670"  # optional in Hebrew and Arabic
 _JOINERS = r"-_./:'&+\\"
 
-_STEMMERS = {
-    "ar": "arabic",
-    "hy": "armenian",
-    "eu": "basque",
-    "ca": "catalan",
-    "cs": "czech",
-    "da": "danish",
-    "nl": "dutch",
-    "en": "english",
-    "eo": "esperanto",
-    "et": "estonian",
-    "fi": "finnish",
-    "fr": "french",
-    "de": "german",
-    "el": "greek",
-    "hi": "hindi",
-    "hu": "hungarian",
-    "id": "indonesian",
-    "ga": "irish",
-    "it": "italian",
-    "lt": "lithuanian",
-    "ne": "nepali",
-    "no": "norwegian",
-    "nb": "norwegian",
-    "nn": "norwegian",
-    "fa": "persian",
-    "pl": "polish",
-    "pt": "portuguese",
-    "ro": "romanian",
-    "ru": "russian",
-    "sr": "serbian",
-    "st": "sesotho",
-    "es": "spanish",
-    "sv": "swedish",
-    "ta": "tamil",
-    "tr": "turkish",
-    "yi": "yiddish",
-}
 _INSTALLED = frozenset(Stemmer.algorithms())
 _stemmers = threading.local()  # a Stemmer must not be shared between threads
 
@@ -188,7 +153,7 @@ def primary(language: str) -> str:
 
 def stemmer_of(language: str) -> str:
     """The name of the stemmer for a record's language tag; "" if words are left as they are."""
-    name = _STEMMERS.get(primary(language) or "en", "")
+    name = STEMMERS.get(primary(language) or "en", "")
     return name if name in _INSTALLED else ""
 
 
@@ -198,8 +163,28 @@ def stems(terms: Sequence[str], stemmer: str) -> list[str]:
         return list(terms)
     if not hasattr(_stemmers, stemmer):
         setattr(_stemmers, stemmer, Stemmer.Stemmer(stemmer, 0))
-    stemmed: list[str] = getattr(_stemmers, stemmer).stemWords(terms)
+    stem_all = getattr(_stemmers, stemmer).stemWords
+    stemmed: list[str]
+    if stemmer in ACCENTED_ENDINGS:
+        stemmed = [fold(stem) for stem in stem_all([_accented(term, stemmer) for term in terms])]
+    else:
+        stemmed = stem_all(terms)
     return stemmed if all(stemmed) else [stem or term for stem, term in zip(stemmed, terms, strict=True)]
+
+
+def _accented(term: str, stemmer: str) -> str:
+    """With the accents of its longest ending that has any."""
+    folded, endings = _endings(stemmer)
+    if not term.endswith(folded):
+        return term
+    ending = next(ending for ending in folded if term.endswith(ending))
+    return term.removesuffix(ending) + endings[ending]
+
+
+@cache
+def _endings(stemmer: str) -> tuple[tuple[str, ...], dict[str, str]]:
+    endings = {fold(ending): ending for ending in ACCENTED_ENDINGS[stemmer].split()}
+    return tuple(sorted(endings, key=len, reverse=True)), endings
 
 
 def _position(token: Token) -> int:

@@ -44,7 +44,9 @@ def test_a_hit_names_the_variant_that_matched(shop, asked, variant):
         (["wifi"], "the Wi-Fi.", "the [Wi-Fi]."),
         (["path", "join"], "os.path.join(a)", "os.[path.join](a)"),
         (["c++"], "C, C++", "C, [C++]"),
-        (["東京", "東", "京"], "東の東京都", "東の[東京]都"),
+        (["東京"], "東の東京都", "東の[東京]都"),
+        (["東京", "茶"], "お茶と東京", "お[茶]と[東京]"),
+        (["att", "at", "t"], "AT&T", "[AT&amp;T]"),
         (["amp", "lt"], "a & b < c", "a &amp; b &lt; c"),
     ],
 )
@@ -61,3 +63,25 @@ def test_marking_changes_no_text_and_adds_only_marks(text):
 def test_a_word_is_cut_in_two_only_where_the_halves_stand_together(searching):
     search = searching([page("a", "", "json by 2j, my son")])
     assert search("json").hits[0].snippet == "<mark>json</mark> by 2j, my son"
+
+
+@pytest.mark.parametrize(
+    ("q", "body", "snippet"),
+    [
+        ("to_char", "to_char turns a time to text", "<mark>to_char</mark> turns a time to text"),
+        ("s7", "S7 fits the phone's case", "<mark>S7</mark> fits the phone&#x27;s case"),
+        ("64gb", "64 GB on a 64 bit chip", "<mark>64</mark> <mark>GB</mark> on a 64 bit chip"),
+    ],
+)
+def test_a_fragment_of_a_code_is_not_marked_by_itself(searching, q, body, snippet):
+    assert searching([page("a", "", body)])(q).hits[0].snippet == snippet
+
+
+def test_a_possessive_is_not_taken_for_size_s(shop):
+    assert shop("men's oxford").hits[0].variant is None
+
+
+def test_a_snippet_repeats_the_title_only_when_nothing_else_matches(searching):
+    search = searching([page("a", "Green tea", "Green tea\nBrew tea briefly.")])
+    assert search("tea").hits[0].snippet == "Brew <mark>tea</mark> briefly."
+    assert search("green").hits[0].snippet == "<mark>Green</mark> tea Brew tea briefly."

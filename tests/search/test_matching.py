@@ -193,3 +193,7 @@ def test_pages_of_hits_neither_skip_nor_repeat(shop):
 def test_passing_a_limit_names_its_setting(shop, asked, setting):
     with pytest.raises(UsageError, match=setting):
         shop(**asked)
+
+
+def test_a_stop_word_can_be_the_start_of_a_word_typed_apart(searching):
+    assert ids(searching([page("a", "iPhone case"), page("b", "Desk lamp")])("i phone")) == ["a"]

@@ -30,3 +30,12 @@ def test_a_title_is_suggested_once_up_to_the_limit(searching):
     search = searching([page(str(n), f"Lamp {n // 2}") for n in range(12)])
     titles = [suggestion.text for suggestion in search.searcher.suggest("la", limit=3)]
     assert len(titles) == len(set(titles)) == 3
+
+
+def test_a_brand_or_category_can_lead_to_a_product_name(shop):
+    assert [suggestion.text for suggestion in shop.searcher.suggest("borealis ja")] == ["Rain jacket"]
+
+
+def test_the_shorter_completion_comes_first(searching):
+    search = searching([page("a", "vacuumdb"), page("b", "vacuum")])
+    assert [suggestion.text for suggestion in search.searcher.suggest("vac")] == ["vacuum", "vacuumdb"]

@@ -1,0 +1,40 @@
+import shutil
+import subprocess
+import sys
+
+from tests.workshop import products
+
+
+def test_a_word_with_a_minus_is_left_out_not_taken_for_an_option(sitedex, workshop):
+    sitedex("index", workshop.write(products(2) + products(1, start=5, name="Shade lamp")))
+    assert sitedex("search", "lamp", "-shade", "--sort", "-price").stdout.startswith("2 hits\n\n 1. Lamp 1 ")
+    assert "no option --limt" in sitedex("search", "lamp", "--limt", "3", status=2).stderr
+
+
+def test_indexed_text_cannot_steer_the_terminal(sitedex, workshop):
+    sitedex("index", workshop.write(products(1, name="Lamp \x1b]0;owned\x07 \x9b2J", id="a\x1b[2J")))
+    for output in (sitedex("search", "lamp").stdout, sitedex("why", "a\x1b[2J").stdout):
+        assert "Lamp" in output and not set(output) & set("\x1b\x07\x9b")
+
+
+def test_a_search_rebuilds_a_missing_index(sitedex, workshop):
+    sitedex("index", workshop.write(products(2)))
+    shutil.rmtree(workshop.var / "cores/main/index")
+    result = sitedex("search", "lamp")
+    assert result.stdout.startswith("2 hits") and "rebuilding" in result.stderr
+
+
+def test_evaluate_prints_the_scores_and_the_worst_queries(sitedex, workshop):
+    sitedex("index", workshop.write(products(3)))
+    judged = [{"query": "lamp 1", "relevant": ["p1"]}, {"query": "sofa", "relevant": ["p2"]}]
+    output = sitedex("evaluate", workshop.write(judged, "judgments.jsonl")).stdout
+    assert "nDCG@10 0.500   MRR@10 0.500" in output and "sofa" in output
+
+
+def test_a_search_loads_no_heavy_library(sitedex, workshop):
+    sitedex("index", workshop.write(products(1)))
+    command = [sys.executable, "-X", "importtime", "-m", "indexer.cli", "--var", workshop.var, "search", "lamp"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True, cwd=workshop.directory)
+    loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "numpy" in loaded
+    assert not loaded & {"aiohttp", "rich", "lxml", "sqlalchemy", "selectolax", "rapidfuzz", "indexer.jobs"}
