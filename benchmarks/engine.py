@@ -1,7 +1,8 @@
 """Times building an index and showing a result page, beside stock Whoosh and Tantivy, on real sites.
 
 A result page is a count, a facet and ten snippets. Sitedex's includes reading the query, its full ranking and
-marking the snippets; the peers get all words required, in the title or the body.
+marking the snippets; the peers get all words required, in the title or the body. The first pass over the queries
+is in a new process that has just opened the index, and the second finds postings decoded. No engine keeps results.
 """
 
 import argparse
@@ -41,6 +42,7 @@ QUERIES = (
     *("command line arguments", "form validation", "json", "garbage collection", "query planner statistics"),
     *("static files", "type hints", "full text search", "signal", "default value of a column"),
 )
+HEADINGS = ("build s", "CPU s", "MB", "first p50 ms", "first p95 ms", "again p50 ms", "again p95 ms")
 
 Page = Callable[[str], tuple[int, list[str]]]  # the count, and the snippets
 
@@ -139,6 +141,9 @@ class Tantivy:
         return page
 
 
+Contender = Sitedex | StockWhoosh | Tantivy
+
+
 def processor_time() -> float:
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     return time.process_time() + children.ru_utime + children.ru_stime
@@ -159,14 +164,21 @@ def percentiles(times: Sequence[float]) -> tuple[float, float]:
     return statistics.median(times), statistics.quantiles(times, n=20, method="inclusive")[-1]
 
 
-def measure(engine: Sitedex | StockWhoosh | Tantivy, blobs: Sequence[bytes], directory: Path) -> list[float]:
-    """Build time and its CPU time, size, then p50 and p95 of the first pass over the queries and of a second."""
+def search_twice(engine: Contender, directory: Path) -> list[float]:
+    """p50 and p95 of each pass. Stock Whoosh takes minutes and keeps nothing, so its one pass stands for both."""
+    page = engine.open(directory)
+    first = percentiles(time_pages(page, QUERIES))
+    return [*first, *(first if isinstance(engine, StockWhoosh) else percentiles(time_pages(page, QUERIES)))]
+
+
+def measure(engine: Contender, blobs: Sequence[bytes], directory: Path) -> list[float]:
+    """One figure for each of the HEADINGS."""
     started, worked = time.perf_counter(), processor_time()
     engine.build(directory, blobs)
     figures = [time.perf_counter() - started, processor_time() - worked]
     figures.append(sum(path.stat().st_size for path in directory.rglob("*") if path.is_file()) / 2**20)
-    page = engine.open(directory)
-    figures += [*percentiles(time_pages(page, QUERIES)), *percentiles(time_pages(page, QUERIES))]
+    with Workers(1) as fresh:
+        figures += fresh.submit(search_twice, engine, directory).result()
     shutil.rmtree(directory)
     return figures
 
@@ -174,9 +186,11 @@ def measure(engine: Sitedex | StockWhoosh | Tantivy, blobs: Sequence[bytes], dir
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sites", type=Path, required=True, help=f"a directory that holds {', '.join(SITES)}")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=3, help="the engines take turns, and medians are shown")
     parser.add_argument("--stock-runs", type=int, default=1, help="stock Whoosh takes minutes; 0 leaves it out")
     options = parser.parse_args()
+    if missing := [site for site in SITES if not (options.sites / site).is_dir()]:
+        parser.error(f"{options.sites} lacks {', '.join(missing)}")
     blobs = read_sites(options.sites, SITES)
     print(f"{len(blobs):,} pages, {sum(len(unpack(blob).body) for blob in blobs) / 2**20:.1f} MB of text")
 
@@ -187,8 +201,7 @@ def main() -> None:
                 runs.setdefault(engine.name, []).append(measure(engine, blobs, Path(scratch, "index")))
 
     medians = {name: [statistics.median(each) for each in zip(*rows, strict=True)] for name, rows in runs.items()}
-    headings = ("build s", "CPU s", "MB", "first p50 ms", "first p95 ms", "again p50 ms", "again p95 ms")
-    print(" " * 26 + "".join(f"{heading:>14}" for heading in headings))
+    print(" " * 26 + "".join(f"{heading:>14}" for heading in HEADINGS))
     for name, figures in medians.items():
         print(f"{name:26}" + "".join(f"{figure:14.2f}" for figure in figures))
         if name != Sitedex.name:

@@ -110,9 +110,11 @@ class Cloud:
     def aliased(self, alias):
         return self.command("LISTALIASES").get("aliases", {}).get(alias)
 
-    def replicas(self, alias):
+    def replicas(self, name):
         """Each as its shard's name, its own, and what Solr says of it."""
-        (found,) = self.command("CLUSTERSTATUS", collection=self.aliased(alias))["cluster"]["collections"].values()
+        (found,) = self.command("CLUSTERSTATUS", collection=self.aliased(name) or name)["cluster"][
+            "collections"
+        ].values()
         return [
             (shard, *replica) for shard, parts in found["shards"].items() for replica in parts["replicas"].items()
         ]

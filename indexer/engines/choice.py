@@ -10,8 +10,10 @@ if TYPE_CHECKING:
 
 
 def engine_for(config: Config, core: str) -> "Engine":
-    if config.core(core).engine == "solr":
-        return solr_engine(config, core)
+    return solr_engine(config, core) if config.core(core).engine == "solr" else whoosh_engine(config, core)
+
+
+def whoosh_engine(config: Config, core: str) -> "Engine":
     from indexer.engines.whoosh.engine import WhooshEngine
 
     return WhooshEngine(config.core_directory(core) / "index", config.core(core).whoosh)

@@ -1,13 +1,18 @@
 """A core's searcher, kept at the live generation."""
 
-from indexer.engines.choice import engine_for, solr_engine
-from indexer.live.followers import Follower, StoreFollower
+from typing import TYPE_CHECKING
+
+from indexer.engines.choice import solr_engine, whoosh_engine
+from indexer.live.followers import Follower, MovingFollower, StoreFollower
 from indexer.live.indexes import guarded
 from indexer.model.errors import UsageError
 from indexer.search.searcher import Searcher
 from indexer.search.tuning import TuningFiles
 from indexer.settings.config import Config
 from indexer.store.pointer import LivePointer
+
+if TYPE_CHECKING:
+    from indexer.live.solr import SolrFollower
 
 
 class LiveCore:
@@ -24,18 +29,13 @@ class LiveCore:
         self._tuning = self.tuning.__call__
         self._current: tuple[object, Searcher] | None = None
         self._follower: Follower
-        pointer = LivePointer(config.core_directory(name))
-        if self.settings.engine == "solr":
-            from indexer.live.solr import SolrFollower
-
-            engine, refresh = solr_engine(config, name), self.settings.solr.refresh
-            self._follower = follower = SolrFollower(engine, None if search_only else pointer, refresh)
-            if search_only:
-                self._tuning = follower.tuning
-        elif search_only:
-            raise UsageError(f'--search-only answers from Solr, but core "{name}" does not have engine = "solr"')
+        if not search_only:
+            self._follower = _following(config, name)
+        elif self.settings.engine == "solr":
+            self._follower = follower = _on_solr(config, name, None)
+            self._tuning = follower.tuning
         else:
-            self._follower = StoreFollower(name, engine_for(config, name), pointer)
+            raise UsageError(f'--search-only answers from Solr, but core "{name}" does not have engine = "solr"')
 
     def searcher(self) -> Searcher:
         """Use one searcher for one request: it is a single generation.
@@ -51,3 +51,23 @@ class LiveCore:
     def close(self) -> None:
         self._current = None
         self._follower.close()
+
+
+def _following(config: Config, name: str) -> Follower:
+    settings, directory = config.core(name), config.core_directory(name)
+
+    def whoosh() -> Follower:
+        return StoreFollower(name, whoosh_engine(config, name), LivePointer(directory))
+
+    def solr() -> Follower:
+        return _on_solr(config, name, LivePointer(directory))
+
+    if settings.engine == "solr":
+        return MovingFollower(solr(), whoosh)
+    return MovingFollower(whoosh(), solr) if settings.solr_url else whoosh()
+
+
+def _on_solr(config: Config, name: str, pointer: LivePointer | None) -> "SolrFollower":
+    from indexer.live.solr import SolrFollower  # and with it aiohttp, which is slow to import
+
+    return SolrFollower(solr_engine(config, name), pointer, config.core(name).solr.refresh)

@@ -1,6 +1,8 @@
 """Keeps a core's live generation open, as the store names it."""
 
 import threading
+import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
 
 from indexer.live.indexes import EMPTY
@@ -9,6 +11,8 @@ from indexer.store.pointer import LivePointer
 
 if TYPE_CHECKING:
     from indexer.engines.protocol import Engine, Index
+
+_SWITCH_SECONDS = 30  # allowed between the store's commit and the switch of Solr's alias
 
 
 class Follower(Protocol):
@@ -51,3 +55,40 @@ class StoreFollower:
         if fingerprint != self._engine.fingerprint:
             raise DamagedIndex(f'the index of core "{self._name}" was built by another engine or version')
         return self._engine.open(generation)
+
+
+class MovingFollower:
+    """While a core moves to another engine, the one that it is leaving answers until the new index is live."""
+
+    def __init__(self, chosen: Follower, former: Callable[[], Follower]) -> None:
+        self._chosen = chosen
+        self._make_former = former
+        self._lock = threading.Lock()
+        self._former: Follower | None = None
+        self._last: tuple[Index, float] | None = None  # the former engine's, and until when it may stand in
+
+    def index(self) -> "Index":
+        try:
+            index = self._chosen.index()
+        except DamagedIndex:
+            if standing_in := self._stand_in():
+                return standing_in
+            raise
+        self._last = None
+        return index
+
+    def close(self) -> None:
+        self._last = None
+        self._chosen.close()
+        if self._former:
+            self._former.close()
+
+    def _stand_in(self) -> "Index | None":
+        with self._lock:
+            former = self._former = self._former or self._make_former()
+        try:
+            self._last = last = former.index(), time.monotonic() + _SWITCH_SECONDS
+            return last[0]
+        except DamagedIndex:
+            kept = self._last
+            return kept[0] if kept and time.monotonic() < kept[1] else None

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class _Sight(NamedTuple):
     asked: float
     published: Published
-    index: SolrIndex
+    opened: SolrIndex
     tuning: Tuning
 
 
@@ -42,9 +42,9 @@ class SolrFollower:
                 raise DamagedIndex("the core's index was built by another engine or version")
         sight = self._sight
         if sight and sight.published.state.generation >= wanted and time.monotonic() - sight.asked < self._refresh:
-            return sight.index
+            return sight.opened
         try:
-            return self._look(sight).index
+            return self._look(sight).opened
         except DamagedIndex:
             self._sight = None
             raise
@@ -67,14 +67,14 @@ class SolrFollower:
         if published is None:
             raise DamagedIndex(f'the Solr alias "{engine.alias}" has gone')
         state = published.state
-        index = last.index if last and last.published.state == state else self._open(published)
+        index = last.opened if last and last.published.state == state else self._open(published)
         tuning = last.tuning if last else Tuning()
         if self._pointer is None and (last is None or last.published.tuning_digest != published.tuning_digest):
             tuning = engine.tuning(state.collection) or Tuning()
         with self._lock:
             newest = self._sight
             if newest is None or newest.asked < asked:
-                shared = newest.index if newest and newest.published.state == state else index
+                shared = newest.opened if newest and newest.published.state == state else index
                 newest = self._sight = _Sight(asked, published, shared, tuning)
             return newest
 

@@ -37,6 +37,10 @@ class SolrError(EngineUnavailable):
         self.status = status
 
 
+class _TimedOut(EngineUnavailable):
+    """No node answered, and one of them was waited for in vain."""
+
+
 class _Node(NamedTuple):
     url: str  # without credentials
     headers: dict[str, str]
@@ -124,7 +128,7 @@ class Cluster:
 
     async def _round(self, request: _Request) -> Reply:
         """Each node once. What one of them said outranks the silence of the others."""
-        silences, said = [], None
+        silences, said, waited = [], None, False
         for node in self._in_turn():
             try:
                 return await self._attempt(node, request)
@@ -134,10 +138,12 @@ class Cluster:
                 said = error
             except (aiohttp.ClientError, OSError) as error:
                 self._failed[node.url] = time.monotonic()
+                waited |= isinstance(error, TimeoutError)
                 silences.append(f"{node.url} ({_cause(error)})")
                 if request.persistence == "once" and not isinstance(error, aiohttp.ClientConnectorError):
                     raise SolrError(f"Solr did not finish its answer: {silences[-1]}", 504) from error
-        raise said or EngineUnavailable(f"Solr does not answer: {', '.join(silences)}")
+        silence = _TimedOut if waited else EngineUnavailable
+        raise said or silence(f"Solr does not answer: {', '.join(silences)}")
 
     def _in_turn(self) -> list[_Node]:
         first, recently = next(self._turns) % len(self._nodes), time.monotonic() - _SHUNNED_SECONDS
@@ -185,7 +191,9 @@ def _passing(error: SolrError) -> bool:
 
 def _worth_repeating(error: EngineUnavailable, persistence: Persistence, rounds: int) -> bool:
     if not isinstance(error, SolrError):
-        return persistence != "search" and rounds < _SILENT_ROUNDS
+        if persistence == "search":  # one address may be a balancer's, with a sound node behind it
+            return rounds < 2 and not isinstance(error, _TimedOut)
+        return rounds < _SILENT_ROUNDS
     if persistence == "job":
         return _passing(error) and (error.status != 404 or rounds < _SILENT_ROUNDS)
     return persistence == "search" and rounds < 2 and error.status >= 500

@@ -129,7 +129,7 @@ class SolrEngine:
                 return None
             raise
         state = decoded(notes, STATE, State)
-        return state and Published(state, decoded(notes, TUNING_DIGEST, str) or "")
+        return Published(state, decoded(notes, TUNING_DIGEST, str) or "") if state else None
 
     def owns(self, state: State) -> bool:
         return self._administration.generation_of(state.collection, self._owner.mark()) is not None

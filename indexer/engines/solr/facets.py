@@ -71,7 +71,7 @@ def read(facet: Facet, field: Field | None, reply: Reply, spellings: "Spellings"
 
 
 def _count(bucket: Reply) -> int:
-    return int(bucket.get("records", bucket.get("count", 0)))
+    return int(bucket["records"] if "records" in bucket else bucket.get("count", 0))
 
 
 class Spellings:

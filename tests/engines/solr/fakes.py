@@ -37,7 +37,7 @@ class Relay(FakeNode):
 
     def __init__(self, url):
         super().__init__(self._pass_on)
-        self._opener = opener()
+        self._opener, self.passed = opener(), []
         self.drops, self._origin = lambda path, body: False, url.removesuffix("/solr")
 
     def _pass_on(self, path, body):
@@ -49,6 +49,7 @@ class Relay(FakeNode):
             reply = self._opener.open(urllib.request.Request(self._origin + path, body, {"Content-Type": kind}))
         except urllib.error.HTTPError as error:
             reply = error
+        self.passed.append(path)
         with reply:
             return reply.status, reply.read()
 

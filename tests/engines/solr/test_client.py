@@ -42,6 +42,12 @@ def test_a_search_goes_on_to_the_next_node(trouble, nobody):
         assert [solr.ask("a/select", {}) for _ in range(4)] == [FINE[1]] * 4
 
 
+def test_a_search_whose_connection_breaks_is_sent_again():
+    replies = iter([None, FINE])
+    with FakeNode(lambda *_: next(replies)) as balancer, cluster(balancer.url) as solr:
+        assert solr.ask("a/select", {}) == FINE[1]
+
+
 def test_a_node_that_hangs_is_waited_for_once():
     with FakeNode() as hung, FakeNode() as good, cluster(hung.url, good.url, search_timeout=1.5) as solr:
         hung.reply = hung.hang
@@ -59,12 +65,12 @@ def test_while_every_node_hangs_only_one_search_waits():
             solr.ask("a/select", {})
         node.reply = lambda *_: node.hang() or FINE
         waiting = pool.submit(solr.ask, "a/select", {})
-        eventually(lambda: len(node.requests) == 2)
+        eventually(lambda: len(node.requests) == 3)
         with pytest.raises(EngineUnavailable, match="does not answer"):
             solr.ask("a/select", {})
         node.closing.set()
         assert waiting.result() == solr.ask("a/select", {}) == FINE[1]
-        assert len(node.requests) == 3
+        assert len(node.requests) == 4
 
 
 def test_a_timeout_names_the_node():
@@ -127,9 +133,7 @@ def test_with_solr_down_a_job_fails_clearly_and_search_answers_503(workshop, nob
     workshop.write(products(5))
     job = workshop.run()
     assert job.state == "failed" and f"Solr does not answer: {nobody} (connection refused)" in job.error
-    assert len(workshop.records()) == 3
+    assert len(workshop.records()) == len(workshop.found()) == 3  # the move has not happened
     with serving(workshop.config, search_only=True) as client:
         reply = client.get(f"{MAIN}/search")
         assert (reply.status_code, "Retry-After" in reply.headers) == (503, True)
-    workshop.configure(SHOP)
-    assert len(workshop.found()) == 3

@@ -19,19 +19,38 @@ pytestmark = pytest.mark.solr
 COUNT = 4000  # several batches
 
 
+def make_leader(cloud, collection, node):
+    def theirs():
+        return [each for each in cloud.replicas(collection) if each[2]["node_name"] == node.name]
+
+    for shard, replica, _ in theirs():
+        preferred = {"property": "preferredLeader", "property.value": "true"}
+        cloud.command("ADDREPLICAPROP", collection=collection, shard=shard, replica=replica, **preferred)
+
+    def leads():
+        cloud.command("REBALANCELEADERS", collection=collection)
+        return all(replica.get("leader") for *_, replica in theirs())
+
+    eventually(leads)
+
+
 def test_with_two_replicas_a_killed_node_loses_no_record_and_fails_no_search(on_solr, cloud, alias):
-    totals, done, batches = [], threading.Event(), []
+    totals, batches, done, turn = [], [], threading.Event(), threading.Lock()
 
     def keep_searching(live):
         while not done.wait(0.05):
             request = SearchRequest(q="brass lamp", facets=("type",), offset=len(totals) % 50)
             totals.append(live.searcher().search(request).total)
 
-    def kill_at_the_second_batch(path, body):
-        if b'"record"' in body and "/update" in path:
-            batches.append(path)
-            if len(batches) == 2:
-                cloud.nodes[1].kill()
+    def kill_a_leader_at_the_second_batch(path, body):
+        with turn:
+            if b'"record"' in body and "/update" in path:
+                batches.append(collection := path.split("/")[2])
+                if len(batches) == 1:
+                    make_leader(cloud, collection, cloud.nodes[1])
+                if len(batches) == 2:
+                    eventually(lambda: any(path.startswith(f"/solr/{collection}/update") for path in relay.passed))
+                    cloud.nodes[1].kill()
 
     with Relay(cloud.urls[0]) as relay, ThreadPoolExecutor() as pool:
         with closing(LiveCore(on_solr(replicas=2).config, "main")) as live:
@@ -39,7 +58,7 @@ def test_with_two_replicas_a_killed_node_loses_no_record_and_fails_no_search(on_
             assert len({(shard, replica["node_name"]) for shard, _, replica in cloud.replicas(alias)}) == 4
             searching = [pool.submit(keep_searching, live) for _ in range(2)]
             try:
-                relay.drops = kill_at_the_second_batch
+                relay.drops = kill_a_leader_at_the_second_batch
                 workshop = on_solr(urls=[relay.url], replicas=2)
                 workshop.publish(products(COUNT), mode="baseline")
                 eventually(lambda: COUNT in totals or any(each.done() for each in searching))

@@ -29,12 +29,15 @@ def test_a_core_moves_to_solr_and_back_without_reading_its_sources(on_solr, work
     assert [len(found) for found in before[1]] == [37, 30, 1, 1, 1]
     small_site.asked.clear()
     (workshop.directory / "shop.jsonl").unlink()
-    for move in (on_solr, workshop.configure):
-        move(sources)
-        with pytest.raises(DamagedIndex, match="another engine"):
-            workshop.search()
-        assert workshop.core().needs_mending()
-        assert workshop.run(kind="rebuild").state == "published"
+    on_solr(sources)
+    on_either = workshop.file.read_text()
+    for engine in ("solr", "whoosh"):
+        workshop.configure(on_either.replace('engine = "solr"', f'engine = "{engine}"'))
+        assert workshop.core().needs_mending() and seen() == before  # the engine that it leaves answers meanwhile
+        with closing(LiveCore(workshop.config, "main")) as live:
+            former = live.searcher().index
+            assert workshop.run(kind="rebuild").state == "published"
+            assert engine in type(live.searcher().index).__module__ and engine not in type(former).__module__
         assert seen() == before
     assert not small_site.asked.is_set()
 
@@ -141,3 +144,17 @@ def test_what_someone_deleted_in_solr_is_rebuilt_from_the_store(on_solr, cloud, 
         workshop.search()
     workshop.run(kind="rebuild")
     assert len(workshop.found()) == 5
+
+
+def test_a_move_to_solr_keeps_searches_answered_until_the_alias_is_switched(on_solr, workshop, cloud):
+    workshop.publish(products(4))
+    with Relay(cloud.urls[0]) as relay, closing(LiveCore(on_solr(urls=[relay.url]).config, "main")) as live:
+        totals = [live.searcher().search(SearchRequest()).total]
+
+        def search_before_the_switch(path, body):
+            if b"CREATEALIAS" in body:
+                totals.append(live.searcher().search(SearchRequest()).total)
+
+        relay.drops = search_before_the_switch
+        workshop.publish(products(6))
+        assert [*totals, live.searcher().search(SearchRequest()).total] == [4, 4, 6]

@@ -1,4 +1,4 @@
-"""A real node that speaks TLS and asks for a password."""
+"""A real node that speaks TLS, asks for a password and allows few clauses."""
 
 import json
 import ssl
@@ -8,6 +8,7 @@ from hashlib import sha256
 
 import pytest
 
+from indexer.model.errors import UsageError
 from tests import needs, solr
 from tests.web.serving import MAIN, serving
 from tests.workshop import SHOP, products
@@ -47,10 +48,11 @@ def guarded(tmp_path_factory):
         "pkcs12 -export -inkey key.pem -in cert.pem -out store.p12 -passout pass:secret",
     ):
         subprocess.run([openssl, *command.split()], cwd=home, check=True, capture_output=True)
-    stores = {f"SOLR_SSL_{kind}_STORE": str(home / "store.p12") for kind in ("KEY", "TRUST")}
-    stores |= {f"{name}_PASSWORD": "secret" for name in stores}
+    variables = {f"SOLR_SSL_{kind}_STORE": str(home / "store.p12") for kind in ("KEY", "TRUST")}
+    variables |= {f"{name}_PASSWORD": "secret" for name in variables}
+    variables["SOLR_OPTS"] = f"{solr.QUICK_JAVA['SOLR_OPTS']} -Dsolr.max.booleanClauses=100"
     trust = ssl.create_default_context(cafile=home / "cert.pem")
-    with solr.Cloud(home, 1, {**solr.QUICK_JAVA, **stores}, trust) as cloud:
+    with solr.Cloud(home, 1, {**solr.QUICK_JAVA, **variables}, trust) as cloud:
         (home / "security.json").write_text(json.dumps(security()))
         cloud.tool("zk", "cp", f"file:{home / 'security.json'}", "zk:/security.json", "-z", cloud.zookeeper)
         solr.eventually(lambda: not cloud.nodes[0].answers())  # to someone without a password
@@ -83,3 +85,15 @@ def test_jobs_and_searches_need_the_right_certificate_and_password(guarded, work
     with serving(workshop.config, search_only=True) as front:
         assert len(front.found("lmap")) == 13
         assert front.json(f"{MAIN}/suggest", q="lam")
+
+
+def test_a_query_past_the_clusters_limit_on_clauses_is_simplified_or_refused(guarded, workshop):
+    url, certificate = guarded
+    address = url.replace("//", f"//writer:{PASSWORDS['writer']}@")
+    core = f'[cores.main]\nengine = "solr"\nsolr_url = "{address}"\n'
+    workshop.configure(f'{core}solr = {{ collection = "limited", ca_file = "{certificate}" }}\n{SHOP}')
+    words = [f"word{first}{second}" for first in "abcdefgh" for second in "abcdefgh"]
+    workshop.publish(products(1, description=" ".join(words)))
+    assert workshop.found(" ".join(words[:40])) == {"p0"}
+    with pytest.raises(UsageError, match="more terms than Solr allows"):
+        workshop.search(" ".join(words))
