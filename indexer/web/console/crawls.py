@@ -1,0 +1,27 @@
+"""A crawl's errors and broken links."""
+
+from aiohttp import web
+
+from indexer.model.errors import NotFound
+from indexer.store.history import PROBLEMS_KEPT
+from indexer.web.console.paging import Window
+from indexer.web.console.visit import Visit
+
+
+async def problems(visit: Visit) -> web.Response:
+    """Of the crawl that `job` made, or else of the source's last."""
+    source, id = visit.request.match_info["source"], visit.given.number("job", 0) or None
+    job = await visit.with_core(lambda core: core.job(id)) if id else None
+    if job and source not in job.request.sources:
+        raise NotFound(f'job {job.id} did not read "{source}"')
+    found = await visit.with_core(lambda core: core.problems(source, id))
+    lists = {
+        "errors": [problem for problem in found if not problem.broken_link],
+        "links": [problem for problem in found if problem.broken_link],
+    }
+    kind = visit.given.text("show")
+    if kind not in lists:
+        kind = "links" if lists["links"] and not lists["errors"] else "errors"
+    page = Window(visit.given).within(lists[kind])
+    cut = PROBLEMS_KEPT if job and len(found) >= PROBLEMS_KEPT else 0
+    return await visit.show("problems.html", source=source, job=job, lists=lists, kind=kind, page=page, cut=cut)

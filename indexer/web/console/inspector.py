@@ -1,0 +1,97 @@
+"""Looks inside a core: one record and why it is there or not, the schema, and a field's values."""
+
+from collections import Counter
+from contextlib import suppress
+
+from aiohttp import web
+
+from crawler.config import nearest
+from indexer.model.errors import EngineUnavailable, NotFound, UsageError
+from indexer.model.record import PATH_SEPARATOR, Record
+from indexer.model.result import OWNER, FacetValue, Hit, SearchRequest
+from indexer.model.schema import BUILT_IN, Edition
+from indexer.web.console.paging import Window
+from indexer.web.console.visit import Visit
+
+LONGEST_TARGET = 2048
+TEXT_SHOWN, VARIANTS_SHOWN = 200_000, 500
+NEAR_HITS, RECORDS_LISTED = 8, 25
+
+
+async def inspect(visit: Visit) -> web.Response:
+    target = visit.given.text("target").strip()
+    if len(target) > LONGEST_TARGET:
+        raise UsageError(f"a URL, an id or a SKU has up to {LONGEST_TARGET:,} characters")
+    why = await visit.with_core(lambda core: core.why(target)) if target else None
+    edition = await visit.with_core(lambda core: core.edition())
+    sources = await visit.with_core(lambda core: core.status(0, broken_links=False).sources)
+    sites = {source.name for source in sources if source.type == "site" and source.readable}
+    near: tuple[Hit, ...] = ()
+    if why and not why.indexed and "://" not in target:
+        with suppress(UsageError, EngineUnavailable):  # the answer comes from the store, and stands without these
+            request = SearchRequest(q=target, limit=NEAR_HITS)
+            near = (await visit.served.with_searcher(lambda searcher: searcher.search(request, OWNER))).hits
+    return await visit.show(
+        "inspect.html",
+        target=target,
+        why=why,
+        near=near,
+        crawled=sites & {record.source for record in why.records} if why and why.records else sites,
+        schema=edition.schema(),
+        parts_of=text_parts,
+        most_text=TEXT_SHOWN,
+        most_variants=VARIANTS_SHOWN,
+    )
+
+
+async def schema(visit: Visit) -> web.Response:
+    edition = await visit.with_core(lambda core: core.edition())
+    places = Counter(value.dimension for value in edition.dimensions)
+    return await visit.show("schema.html", edition=edition, built_in=BUILT_IN, places=places)
+
+
+async def dimension(visit: Visit) -> web.Response:
+    """A field's values with their counts, and the records of the chosen one."""
+    edition = await visit.with_core(lambda core: core.edition())
+    name, value, fields = visit.given.text("field"), visit.given.text("value"), edition.schema()
+    if name not in fields:
+        raise NotFound(f'there is no field "{name[:80]}"{nearest(name[:80], fields)}')
+    field, window = fields[name], Window(visit.given, RECORDS_LISTED)
+    request = SearchRequest(
+        filters=(f"{name}:{value or '*'}",), facets=(name,), limit=window.limit, offset=window.offset
+    )
+    reply = await visit.served.with_searcher(lambda searcher: searcher.search(request, OWNER))
+    counted = reply.facets.get(name, ())
+    cut = len(counted) >= visit.served.live.settings.search.facet_values
+    listed = [each for each in counted if field.type != "path" or not each.selected]
+    if not cut:  # else a place that is missing may only be rare
+        listed += _empty_places(edition, name, value, listed)
+    steps = value.split(PATH_SEPARATOR) if value and field.type == "path" else []
+    return await visit.show(
+        "dimension.html",
+        field=field,
+        value=value,
+        trail=[(step, PATH_SEPARATOR.join(steps[:depth])) for depth, step in enumerate(steps, 1)],
+        listed=listed,
+        cut=cut,
+        specs=[place.spec for place in edition.dimensions if (place.dimension, place.path) == (name, value)],
+        total=reply.total,
+        page=window.of(reply.hits),
+    )
+
+
+def text_parts(record: Record) -> list[tuple[str, str]]:
+    """The text that is shown, cut where links can lead: each part's anchor and text."""
+    starts = [("", 0), *((section.anchor, section.start) for section in record.sections)]
+    ends = [*(start for _, start in starts[1:]), len(record.body)]
+    shown = record.body[:TEXT_SHOWN]
+    parts = ((anchor, shown[start:end].strip()) for (anchor, start), end in zip(starts, ends, strict=True))
+    return [part for part in parts if part[1]]
+
+
+def _empty_places(edition: Edition, field: str, parent: str, counted: list[FacetValue]) -> list[FacetValue]:
+    """Right below `parent`. A search leaves them out, but an owner wants to see them."""
+    names = {place.path: place.display_name for place in edition.dimensions if place.dimension == field}
+    found = {str(each.value).casefold() for each in counted}
+    below = (path for path in names if path.rpartition(PATH_SEPARATOR)[0] == parent)
+    return [FacetValue(path, 0, names[path]) for path in below if path.casefold() not in found]

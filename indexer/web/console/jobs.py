@@ -1,0 +1,104 @@
+"""The queue, the history, one job, and the generations that a rollback can go to."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from aiohttp import web
+
+from indexer.jobs import requests
+from indexer.jobs.core import Core
+from indexer.model.errors import NotFound, UsageError
+from indexer.model.job import Job, JobRequest
+from indexer.model.status import Change, GenerationStatus
+from indexer.web.console import plot
+from indexer.web.console.paging import Window
+from indexer.web.console.visit import Visit
+
+PLOTTED, LISTED = 200, 25
+CHANGES = ("removed", "added", "changed")
+FIRST_CHANGES = 10
+
+
+async def history(visit: Visit) -> web.Response:
+    """Pages are cut by id, so a new job does not shift an older page."""
+    before = visit.given.number("before", 0) or None
+    waiting, jobs = await visit.with_core(lambda core: (core.open_jobs(), core.jobs(PLOTTED, before)))
+    ended = [job for job in jobs if job.finished]
+    return await visit.show(
+        "jobs.html",
+        open_jobs=waiting,
+        ended=ended[:LISTED],
+        before=before,
+        older=ended[LISTED - 1].id if len(ended) > LISTED else None,
+        records=plot.records(ended),
+        durations=plot.durations(ended),
+    )
+
+
+async def job(visit: Visit) -> web.Response:
+    found = await visit.with_core(lambda core: core.job(visit.job_id))
+    first = await visit.with_core(lambda core: _changes(core, found, FIRST_CHANGES + 1))
+    return await visit.show("job.html", job=found, changes=first, shown=FIRST_CHANGES)
+
+
+async def changes(visit: Visit) -> web.Response:
+    window, kind = Window(visit.given), visit.given.text("change")
+    if kind not in ("", *CHANGES):
+        raise UsageError(f"change must be one of {', '.join(CHANGES)}")
+    found = await visit.with_core(lambda core: core.job(visit.job_id))
+    rows = await visit.with_core(lambda core: _changes(core, found, window.limit, window.offset, kind))
+    page = None if rows is None else window.of(rows)
+    return await visit.show("changes.html", job=found, page=page, kind=kind, kinds=CHANGES)
+
+
+async def losses(visit: Visit) -> web.Response:
+    window = Window(visit.given)
+    found, rows = await visit.with_core(
+        lambda core: (core.job(visit.job_id), core.losses(visit.job_id, window.end))
+    )
+    return await visit.show("losses.html", job=found, page=window.within(rows))
+
+
+async def rollback(visit: Visit) -> web.Response:
+    """The first page always has the generation that undoes the last change, however far back it is."""
+    undo = await visit.with_core(lambda core: _undoing(core, visit.given.texts("source")))
+    kept, sources, jobs = await visit.with_core(
+        lambda core: (_generations(core), core.home.entries(), core.jobs(-1))
+    )
+    page = Window(visit.given, LISTED).within(kept)
+    beyond = [each for each in kept[LISTED:] if undo and each.number == undo.generation and page.number == 1]
+    return await visit.show(
+        "rollback.html",
+        kept=kept,
+        page=page,
+        offered=[*page.rows, *beyond],
+        undo=undo,
+        source=visit.given.text("source"),
+        sources=sources,
+        jobs={job.id: job for job in jobs},
+    )
+
+
+def _generations(core: Core) -> list[GenerationStatus]:
+    with core.home.store() as store:
+        kept = store.generations()
+    return [GenerationStatus(g.number, g.job, datetime.fromtimestamp(g.published, UTC), g.records) for g in kept]
+
+
+def _undoing(core: Core, sources: Sequence[str]) -> JobRequest | None:
+    """What `sitedex rollback` would do now."""
+    try:
+        return requests.completed(core.home, JobRequest(kind="rollback", sources=tuple(sources)))
+    except NotFound:
+        raise
+    except UsageError:
+        return None
+
+
+def _changes(core: Core, job: Job, limit: int, offset: int = 0, kind: str = "") -> list[Change] | None:
+    """None once the generation before the job's is pruned, since there is nothing left to compare with."""
+    if not job.generation:
+        return []
+    with core.home.store() as store:
+        kept = store.generation(max(job.generation - 1, 1))
+    return core.changes(job.generation, limit, offset=offset, change=kind) if kept else None

@@ -1,0 +1,56 @@
+"""Logging in with the token, and out again."""
+
+import asyncio
+import re
+from urllib.parse import urlencode
+
+from aiohttp import web
+
+from indexer.web import trust
+from indexer.web.console.sessions import Session
+from indexer.web.console.visit import Visit, finished, see
+from indexer.web.replies import Refused
+
+
+async def form(visit: Visit) -> web.Response:
+    if not visit.service.config.server.token or visit.session.logged_in():
+        return see(_destination(visit))
+    return await visit.show("login.html")
+
+
+async def log_in(visit: Visit) -> web.Response:
+    if trust.is_cross_site(visit.request):
+        raise Refused(403, "a page of another site may not log in")
+    settings, typed = visit.service.config.server, visit.given.text("token").strip()
+    if trust.same_secret(typed, settings.token):
+        await asyncio.to_thread(visit.session.log_in)
+        return see(_destination(visit))
+    reads_only = trust.same_secret(typed, settings.search_token)
+    error = "That is the search token, which only searches." if reads_only else "That is not the token."
+    return await visit.show("login.html", status=403, error=error)
+
+
+async def log_out(visit: Visit) -> web.Response:
+    await asyncio.to_thread(visit.session.log_out)
+    return see(visit.service.address.link("/admin/login"))
+
+
+async def _ask(request: web.Request) -> web.Response:
+    visit = Visit(request)
+    if request.method == "POST":
+        error = "You are not logged in, so nothing was done."
+        return finished(visit, await visit.show("login.html", status=403, error=error))
+    address, wanted = visit.service.address, request.rel_url.raw_path_qs
+    if len(request.match_info.apps) > 1:  # the proxy left the prefix on
+        wanted = "/" + wanted.removeprefix(address.prefix)
+    query = "" if wanted == "/admin" else "?" + urlencode({"next": wanted}, errors="replace")
+    return finished(visit, see(address.link("/admin/login") + query))
+
+
+def _destination(visit: Visit) -> str:
+    """Only ever a page of the console."""
+    wanted = visit.given.text("next")
+    return visit.service.address.link(wanted if re.fullmatch(r"/admin/cores/[!-~]+", wanted) else "/admin")
+
+
+LOGIN = trust.Login(signed_in=lambda request: Session(request).logged_in(), ask=_ask)

@@ -1,0 +1,39 @@
+"""One page of a long list."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from indexer.model.errors import UsageError
+from indexer.web.parameters import Parameters
+
+T = TypeVar("T")
+
+ROWS = 100
+LAST_PAGE = 1_000_000
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    number: int
+    rows: Sequence[T]
+    more: bool
+
+
+class Window:
+    """The rows that a request's `page` asks for. Fetch up to `end`, which has one more to tell if others follow."""
+
+    def __init__(self, given: Parameters, size: int = ROWS) -> None:
+        self._number, self._size = given.number("page", 1), size
+        if not 1 <= self._number <= LAST_PAGE:
+            raise UsageError(f"page must be from 1 to {LAST_PAGE:,}")
+        self.offset, self.limit = (self._number - 1) * size, size + 1
+        self.end = self.offset + self.limit
+
+    def of(self, rows: Sequence[T]) -> Page[T]:
+        """From rows that start at `offset`."""
+        return Page(self._number, rows[: self._size], len(rows) > self._size)
+
+    def within(self, rows: Sequence[T]) -> Page[T]:
+        """From rows that start at the first."""
+        return self.of(rows[self.offset : self.end])

@@ -1,0 +1,54 @@
+"""The console's addresses."""
+
+from aiohttp import web
+
+from indexer.web import trust
+from indexer.web.console import actions, crawls, inspector, jobs, login, overview, queries
+from indexer.web.console.visit import FILES, View, handler_of
+
+_CORE = "/admin/cores/{core}"
+_JOB = _CORE + "/jobs/{id:[0-9]{1,18}}"
+
+PAGES: dict[str, View] = {
+    "/admin": overview.home,
+    "/admin/": overview.home,
+    _CORE: overview.core,
+    f"{_CORE}/jobs": jobs.history,
+    _JOB: jobs.job,
+    f"{_JOB}/changes": jobs.changes,
+    f"{_JOB}/losses": jobs.losses,
+    f"{_CORE}/rollback": jobs.rollback,
+    f"{_CORE}/sources/{{source}}/problems": crawls.problems,
+    f"{_CORE}/inspect": inspector.inspect,
+    f"{_CORE}/schema": inspector.schema,
+    f"{_CORE}/dimension": inspector.dimension,
+    f"{_CORE}/queries": queries.report,
+    f"{_CORE}/tuning": queries.tuning,
+}
+FORMS: dict[str, View] = {
+    "/admin/logout": login.log_out,
+    f"{_CORE}/jobs": actions.start,
+    f"{_JOB}/abort": actions.abort,
+    f"{_JOB}/publish": actions.publish,
+    f"{_JOB}/discard": actions.discard,
+    f"{_CORE}/rollback": actions.roll_back,
+    f"{_CORE}/pause": actions.pause,
+    f"{_CORE}/resume": actions.resume,
+    f"{_CORE}/queries/forget": queries.forget,
+    f"{_CORE}/synonyms": queries.add_synonym,
+    f"{_CORE}/synonyms/remove": queries.remove_synonym,
+    f"{_CORE}/pins": queries.add_pin,
+    f"{_CORE}/pins/remove": queries.remove_pin,
+}
+routes = (
+    FILES.route(),
+    web.get("/admin/login", handler_of(login.form, trust.public)),
+    web.post("/admin/login", handler_of(login.log_in, trust.public)),
+    *(web.get(path, handler_of(view)) for path, view in PAGES.items()),
+    *(web.post(path, handler_of(view)) for path, view in FORMS.items()),
+)
+
+
+def add_routes(app: web.Application) -> None:
+    app[trust.LOGIN] = login.LOGIN
+    app.add_routes(routes)

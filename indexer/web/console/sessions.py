@@ -1,0 +1,75 @@
+"""Which browsers are logged in, and the proof that a form came from the console.
+
+A login is an empty file, so every process of the server sees it, it outlasts a restart, and logging out ends it
+for good. The file's name is keyed by the token: it gives the cookie to nobody, and a new token ends every login.
+"""
+
+import hmac
+import re
+import secrets
+import time
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+from aiohttp import web
+
+from indexer.web.service import service_of
+from indexer.web.trust import same_secret
+
+LOGIN_SECONDS = 12 * 3600
+
+
+class Session:
+    """A browser has one before it logs in too, so that the login form and a server with no token are protected."""
+
+    def __init__(self, request: web.Request) -> None:
+        service = service_of(request)
+        self._token, self._address = service.config.server.token, service.address
+        self._directory = service.config.var / "logins"
+        # Cookies ignore ports, so two servers on one machine need different names.
+        self._cookie = f"sitedex-{zlib.crc32(bytes(service.config.var)):08x}"
+        self._sent = request.cookies.get(self._cookie, "")
+        self._id = self._sent if re.fullmatch("[0-9a-f]{64}", self._sent) else secrets.token_hex(32)
+
+    @property
+    def csrf(self) -> str:
+        return self._signed("form")
+
+    def sent_form(self, csrf: str) -> bool:
+        return same_secret(csrf, self.csrf)
+
+    def logged_in(self) -> bool:
+        return _is_current(self._file())
+
+    def log_in(self) -> None:
+        """Under a new id, since someone else may have planted the old one."""
+        self.log_out()
+        self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for file in self._directory.iterdir():
+            if not _is_current(file):
+                file.unlink(missing_ok=True)
+        self._file().touch()
+
+    def log_out(self) -> None:
+        self._file().unlink(missing_ok=True)
+        self._id = secrets.token_hex(32)
+
+    def keep_in(self, response: web.StreamResponse) -> None:
+        if self._id != self._sent:
+            path, secure = self._address.link("/admin"), self._address.secure
+            response.set_cookie(self._cookie, self._id, path=path, secure=secure, httponly=True, samesite="Lax")
+
+    def _file(self) -> Path:
+        return self._directory / self._signed("login")
+
+    def _signed(self, purpose: str) -> str:
+        return hmac.new(
+            self._token.encode(errors="replace"), f"{purpose} {self._id}".encode(), "sha256"
+        ).hexdigest()
+
+
+def _is_current(login: Path) -> bool:
+    with suppress(OSError):
+        return time.time() - login.stat().st_mtime < LOGIN_SECONDS
+    return False
