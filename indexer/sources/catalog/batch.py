@@ -1,6 +1,7 @@
 """Turns a batch of groups into events. This is the work that is shared among processes."""
 
 import pickle
+from collections.abc import Iterator
 from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple, Self
@@ -9,7 +10,7 @@ import msgspec
 import zstandard
 
 from indexer.model.reading import Failed, Skipped
-from indexer.model.record import Packed, pack, values_of
+from indexer.model.record import Packed, Record, pack, values_of
 from indexer.model.schema import Field
 from indexer.sources.catalog import values
 from indexer.sources.catalog.inputs.rows import Row
@@ -97,9 +98,14 @@ def build(plan: Plan, groups: list[Group], now: float) -> Batch:
             built.asides = _asides(product, f"failed: {bad.where}: {bad.message}") if product else []
             continue
         _pack(plan, group, product, made, built)
-        for fields in (one.fields for record, _ in made.records for one in (record, *record.variants)):
-            batch.paths.update((n, str(path)) for n in hierarchies if n in fields for path in values_of(fields[n]))
+        for record, _ in made.records:
+            batch.paths.update(_paths(record, hierarchies))
     return batch
+
+
+def _paths(record: Record, hierarchies: list[str]) -> Iterator[tuple[str, str]]:
+    for fields in (record.fields, *(variant.fields for variant in record.variants)):
+        yield from ((name, str(path)) for name in hierarchies if name in fields for path in values_of(fields[name]))
 
 
 def _check(plan: Plan, key: str, rows: list[Row], built: Built) -> None:

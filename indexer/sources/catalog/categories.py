@@ -51,7 +51,7 @@ class Tree:
     def paths(self, language: str) -> dict[str, tuple[str, ...]]:
         """Each category's paths of names."""
         if language not in self._paths:
-            self._paths[language] = found = {}
+            found = self._paths.setdefault(language, {})
             for id, parents in self.parents.items():
                 name = self.translated(id, language)["$title"]
                 found[id] = tuple(f"{up}{PATH_SEPARATOR}{name}" for one in parents for up in found[one]) or (name,)
@@ -80,7 +80,7 @@ class Tree:
             raise SourceError(
                 f"the categories need rows with id, name and parent; found: {', '.join(self.columns.values())}"
             )
-        parents = defaultdict(set)
+        parents = defaultdict[str, set[str]](set)
         for row in rows:
             if row.fault or not (id := values.code(row.cells.get(id_key))):
                 raise SourceError(f"{row.where}: {row.fault or 'the category has no id'}")

@@ -196,7 +196,7 @@ class Maker:
             id=product.id,
             source=self._plan.source,
             type="product",
-            url=stated.get("url", cells["$url"]),
+            url=stated.get("url") or cells["$url"],
             title=title,
             body=body,
             language=stated.get("language", language),

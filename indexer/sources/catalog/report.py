@@ -30,7 +30,8 @@ def notes(intake: Intake, tally: Tally, fields: Sequence[Field]) -> Iterator[str
         remedy = "base_url" if layout.urls and not layout.settings.url else 'url, such as "/p/{sku}", and base_url'
         yield f"{_products(tally.linkless)} no link; set {remedy}"
     if tally.outside_tree:
-        yield f'{_products(tally.outside_tree)} no place in the category tree; outside_tree = "keep" indexes those too'
+        remedy = 'outside_tree = "keep" indexes those too'
+        yield f"{_products(tally.outside_tree)} no place in the category tree; {remedy}"
     if not tally.complete:
         yield "nothing was removed, because a row that cannot be read may be that of a missing product"
 

@@ -57,7 +57,7 @@ class Survey:
         return {key: _type(kinds, notation) for key, kinds in self._kinds.items() if kinds - {"", "object"}}
 
     def lists_are_paths(self) -> bool | None:
-        """Whether lists of category names go from broad to narrow: a name then nearly always follows the same one."""
+        """Whether lists of category names go from broad to narrow, so that a name mostly follows the same one."""
         if all(len(names) < 2 or ">" in "".join(names) for names in self._lists):
             return None
         before = defaultdict(set)

@@ -81,7 +81,7 @@ def quoted(value: object) -> str:
 def scalars(cell: Any) -> list[Scalar]:
     """A cell's values: the members of a list, and the name or value of an object."""
     if isinstance(cell, str):
-        return [text] if (text := cell.strip()) else []
+        return [stripped] if (stripped := cell.strip()) else []
     if isinstance(cell, list | tuple):
         return [value for member in cell for value in scalars(member)]
     if isinstance(cell, dict):

@@ -195,7 +195,11 @@ def test_names_pass_through_the_replacement_settings(catalog, settings, names):
 
 
 def test_a_table_fits_a_definition_too(catalog):
-    rows = 'product_id,sku,name,color,rooms,specs\nt,t1,Table,Red,Hall|Den,"{""Width"": 180}"\nt,t2,Table,Red,Hall|Den,\n'
+    rows = (
+        "product_id,sku,name,color,rooms,specs\n"
+        't,t1,Table,Red,Hall|Den,"{""Width"": 180}"\n'
+        "t,t2,Table,Red,Hall|Den,\n"
+    )
     specs = item('property-name="specs" map-iteration-type="wildcard"', properties('name="*" output-name="spec"'))
     definition = product(properties('name="rooms" is-multi="true"'), skus(properties('name="color"'), specs))
     record = read(catalog, definition, rows)["t"]

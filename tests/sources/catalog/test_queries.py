@@ -104,7 +104,8 @@ def test_a_query_may_hold_colons_percent_signs_and_comments(shop):
 
 
 def test_item_queries_feed_a_definition_file(shop, catalog):
-    specs = '<item property-name="specs" map-iteration-type="wildcard"><properties><property name="*"/></properties></item>'
+    every_key = '<properties><property name="*"/></properties>'
+    specs = f'<item property-name="specs" map-iteration-type="wildcard">{every_key}</item>'
     definition = catalog.write("product.xml", f'<item is-document="true">{specs}</item>')
     queries = shop.settings["item_queries"] | {"specs": "SELECT 2 AS product_id, 'Fuel' AS name, 'Gas' AS value"}
     assert shop.read(definition=definition, item_queries=queries)["2"].fields["specs.Fuel"] == "Gas"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn, get_args
+from typing import Literal, NamedTuple, NoReturn, TypeVar, get_args
 
 from crawler.config import nearest
 from crawler.xml import BadXML, Element, children, local_name, read_xml
@@ -22,9 +22,14 @@ ATTRIBUTES = {
     "property": "name output-name type text-searchable is-dimension is-multi multiselect-type default-value "
     "suppress subtype filter is-non-repository-property property-accessor",
 }
-MULTISELECT = {"multi-or": "or", "multi-and": "and", "none": "or"}
-TYPES = {**{kind: kind for kind in get_args(FieldType)}, "int": "integer", "long": "integer", "double": "float"}
+MULTISELECT: dict[str, Literal["or", "and"]] = {"multi-or": "or", "multi-and": "and", "none": "or"}
+ITERATIONS: dict[str, Literal["wildcard", "values"]] = {"wildcard": "wildcard", "values": "values"}
+TYPES: dict[str, FieldType] = {kind: kind for kind in get_args(FieldType)}
+TYPES.update(int="integer", long="integer", double="float")
 TRUTH = {"true": True, "false": False}
+NO_CELL: tuple[str, FieldType] = ("", "string")
+
+_Meaning = TypeVar("_Meaning")
 
 
 class _Scope(NamedTuple):
@@ -93,7 +98,7 @@ class DefinitionFile:
     ) -> Item:
         self._check_attributes(element)
         scope = scope._replace(subtypes=self._subtypes(element, scope))
-        iteration = self._choice(element, "map-iteration-type", {"wildcard": "wildcard", "values": "values"}) or ""
+        iteration = self._choice(element, "map-iteration-type", ITERATIONS)
         stated = [one for group in children(element, "properties") for one in children(group, "property")]
         for child in (
             *children(element),
@@ -116,7 +121,7 @@ class DefinitionFile:
             key=names.key_of(element.get("property-name", "")),
             properties=(*(self._property(one, scope) for one in kept), *withheld),
             items=tuple(self._nested(item, scope) for item in children(element, "item") if item is not other),
-            map=iteration,
+            map=iteration or "",
             subtypes=scope.subtypes if element.get("subtype") else (),
         )
 
@@ -130,7 +135,7 @@ class DefinitionFile:
         if not (name := element.get("name", "").strip()):
             self._refuse(element, "a property needs a name")
         computed = self._choice(element, "is-non-repository-property", TRUTH)
-        key, likely = ("", "string") if computed else self._cell(element, name, scope)
+        key, likely = NO_CELL if computed else self._cell(element, name, scope)
         accessor, where = element.get("property-accessor", ""), f"{self.path.name} line {element.sourceline}"
         constant = {REPOSITORY: self.source, DESCRIPTOR: scope.type or None}.get(name)
         if computed and not accessor and element.get("default-value") is None:
@@ -200,11 +205,11 @@ class DefinitionFile:
                 return (renamed.removesuffix(ending) + replacement).rstrip(".")
         return renamed
 
-    def _choice(self, element: Element, attribute: str, choices: Mapping[str, Any]) -> Any:
+    def _choice(self, element: Element, attribute: str, choices: Mapping[str, _Meaning]) -> _Meaning | None:
         value = element.get(attribute)
         return None if value is None else self._among(element, attribute, value.strip().lower(), choices)
 
-    def _among(self, element: Element, attribute: str, value: str, choices: Mapping[str, Any]) -> Any:
+    def _among(self, element: Element, attribute: str, value: str, choices: Mapping[str, _Meaning]) -> _Meaning:
         if value not in choices:
             self._refuse(element, f'{attribute} must be one of {", ".join(choices)}, not "{value}"')
         return choices[value]

@@ -91,7 +91,8 @@ def xml(file: IO[bytes], name: str, columns: Columns) -> Iterator[Row]:
                 del element.getparent()[0]
     except etree.XMLSyntaxError as error:
         cause = error.msg.rsplit(", line ", 1)[0]
-        raise SourceError(f"{name} line {error.lineno + skipped_lines}: not well-formed XML: {cause}") from error
+        line = (error.lineno or 1) + skipped_lines
+        raise SourceError(f"{name} line {line}: not well-formed XML: {cause}") from error
     if not found:
         raise SourceError(f"{name} has no item, entry or product elements; is it a product feed?")
 

@@ -109,7 +109,7 @@ class _Lines:
 
 
 def _swallows_rows(lines: list[str], delimiter: str, width: int) -> bool:
-    """Whether a row of several lines is badly quoted, and its first two lines would each be a row without quotes."""
+    """Whether a row of several lines is badly quoted, and its first two would each be a row without quotes."""
     if any(line.count(delimiter) < width - 1 for line in lines[:2]):
         return False
     try:

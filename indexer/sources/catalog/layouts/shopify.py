@@ -105,7 +105,8 @@ class Shopify(Layout):
             return {"_in_stock": cells["available"]}
         if policy == "continue" or truth(policy) or (trackers and trackers[0] not in cells):
             return {"_in_stock": True}
-        return {"_in_stock": quantity > 0 for quantity in readings(self.playing("quantity", cells)).values()}
+        quantities = readings(self.playing("quantity", cells)).values()
+        return {"_in_stock": min(quantities) > 0} if quantities else {}
 
 
 def _tags(cell: object) -> list[str]:
