@@ -24,6 +24,8 @@ docs: .venv/dev
 	$(BIN)/python -m scripts.reference
 
 bench: .venv/bench
+	scripts/sites $(SITES)
+	scripts/solr install
 	$(BIN)/python -m benchmarks --sites $(SITES)
 
 solr:

@@ -1,7 +1,7 @@
 """Searches a second over HTTP beside Solr, and how a running baseline slows a search, on real sites.
 
-A search is a result page: a count, a facet and ten snippets. The queries are words of the pages' titles. Solr is one
-node with one shard, holds the same texts with offsets for its highlighter, and has its result cache off. Both
+A search is a result page: a count, a facet and ten snippets. The queries are words of the pages' titles. Solr is
+one node with one shard, holds the same texts with offsets for its highlighter, and has its result cache off. Both
 servers are warmed up, then take turns. The client runs on the same processors as they do.
 """
 

@@ -29,7 +29,7 @@ class Database:
         except NoSuchModuleError as error:
             raise UsageError(f'"{url.drivername}" is not a kind of database that SQLAlchemy knows') from error
         except ImportError as error:
-            package = "'sitedex[postgres]'" if url.get_driver_name() == "psycopg" else error.name
+            package = "'psycopg[binary]'" if url.get_driver_name() == "psycopg" else error.name
             raise UsageError(f"{self.name} needs a driver: pip install {package}") from error
         if self.engine.name == "sqlite":  # its driver begins no transaction for reading
             event.listen(self.engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))

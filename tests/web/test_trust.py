@@ -178,7 +178,8 @@ def test_the_configuration_is_shown_without_its_secrets(workshop):
     workshop.configure(
         '[sources.wiki]\ntype = "site"\nstart = "https://example.com/"\npublic = false\npassword = "hush1"\n'
         'headers = { X-Key = "hush2" }\n'
-        '[sources.feed]\ntype = "catalog"\npath = "https://me:hush3@example.com/feed.csv?key=hush4"\npublic = true\n'
+        '[sources.feed]\ntype = "catalog"\npath = "https://me:hush3@example.com/feed.csv?key=hush4"\n'
+        "public = true\n"
         '[sources.town]\ntype = "cms"\ndatabase = "postgresql://me:hush5@db.example.com/cms?password=hush6"\n'
         'channels = ["WWW"]\nfolders = ["NEWS"]\nbase_url = "https://example.com/"\npublic = true\n'
     )
