@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 from urllib.parse import unquote
 
-from benchmarks.nginx import Nginx, Request, serve
+from benchmarks.nginx import Nginx, Request, serve, wget
 from crawler.workers import Workers
 from indexer.jobs.core import Core
 from indexer.model.job import JobRequest
@@ -39,19 +39,8 @@ def starts_of(directory: Path) -> list[str]:
 
 def check(nginx: Nginx, directory: Path, scratch: Path, workers: Workers) -> bool:
     starts = [nginx.url + start for start in starts_of(directory)]
-    wget = [
-        "wget",
-        "-q",
-        "-r",
-        "-l",
-        "inf",
-        "--no-parent",
-        "--no-proxy",
-        "--delete-after",
-        "-P",
-        str(scratch / "w"),
-    ]
-    subprocess.run([*wget, *starts], check=False)  # it exits with 8 for any broken link
+    fetch = [*wget(nginx.url), "--delete-after", "-P", str(scratch / "w"), *starts]
+    subprocess.run(fetch, check=False)  # it exits with 8 for any broken link
     wanted = pages_among(nginx.take_requests())
     site = {"type": "site", "start": starts, "languages": {"/([a-z]{2}-[A-Z]{2})/": r"\1"}}
     config = parse_config({"sources": {"site": site}}, None, scratch / "var")

@@ -21,7 +21,6 @@ from benchmarks import nginx
 from benchmarks.processes import SITEDEX, Measured, measure, serving
 
 SITES = ("python", "postgres", "django")
-WGET = ("wget", "--quiet", "--recursive", "--level=inf", "--no-parent", "--ignore-tags=img,link,script,object")
 WGET_SAW_BROKEN_LINKS = 8
 EDITS, STARTS = 5, 7
 RATIOS = (  # what is measured, what it is divided by, the most that it may be
@@ -69,7 +68,8 @@ def one_round(scratch: Path, root: Path, url: str, seconds: dict[str, list[float
         print(f"  {name:20}{measured.seconds:7.2f} s{measured.cpu:7.2f} s of CPU{measured.memory / 1e6:6.0f} MB")
 
     starts = [f"{url}{site}/" for site in SITES]
-    note("wget", measure([*WGET, "-P", "mirror", *starts], scratch, allowed=(0, WGET_SAW_BROKEN_LINKS)))
+    mirror = [*nginx.wget(url), "--ignore-tags=img,link,script,object", "-P", "mirror", *starts]
+    note("wget", measure(mirror, scratch, allowed=(0, WGET_SAW_BROKEN_LINKS)))
     note("sitedex crawl", measure([*SITEDEX, "crawl", "sites"], configured(scratch / "crawled", starts)))
     note("Pagefind", measure([get_executable(), "--site", "mirror", "--output-path", "found"], scratch))
     seconds["wget + Pagefind"].append(seconds["wget"][-1] + seconds["Pagefind"][-1])

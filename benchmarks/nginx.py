@@ -53,6 +53,12 @@ class Nginx:
         return [Request(int(status), int(size), path) for status, size, path in (x.split(" ", 2) for x in lines)]
 
 
+def wget(url: str) -> list[str]:
+    """A recursive wget that stays on one server. Left alone, it follows a manual's examples to other ports."""
+    here = f"--accept-regex=^{url.replace('.', '[.]')}"
+    return ["wget", "--quiet", "--recursive", "--level=inf", "--no-parent", "--no-proxy", here]
+
+
 @contextmanager
 def serve(root: Path, *, log: bool = False) -> Iterator[Nginx]:
     """nginx runs as one process of this user, and ends with the block."""
