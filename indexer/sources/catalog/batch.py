@@ -19,6 +19,8 @@ from indexer.sources.catalog.plan import Plan
 from indexer.sources.catalog.records import Made, Maker
 from indexer.sources.catalog.spool import Group
 
+NAMELESS = "some products have no name, so their hits have no title; fill it in, or name a column as fields.title"
+
 
 class Fingerprint(NamedTuple):
     """What a record was made from. While it holds, the product's rows need not be looked at."""
@@ -81,7 +83,7 @@ def build_apart(plan: bytes, groups: bytes, now: float) -> bytes:
 
 def build(plan: Plan, groups: list[Group], now: float) -> Batch:
     maker = Maker(plan, now)
-    batch = Batch([], maker.mapper.found, set(), set())
+    batch = Batch([], maker.assembler.mapper.found, set(), set())
     hierarchies = [f.name for f in plan.fields() if f.type == "path" and not (plan.tree and f.name == "category")]
     for group in groups:
         rows = group.rows()
@@ -99,6 +101,8 @@ def build(plan: Plan, groups: list[Group], now: float) -> Batch:
             continue
         _pack(plan, group, product, made, built)
         for record, _ in made.records:
+            if not record.title:
+                batch.remarks.add(NAMELESS)
             batch.paths.update(_paths(record, hierarchies))
     return batch
 

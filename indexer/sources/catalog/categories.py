@@ -27,7 +27,13 @@ class Tree:
         self.translations: dict[tuple[str, str], Cells] = {}
         self.notes: list[str] = []
         self.columns = columns.products
-        parents = self._read(listed, settings)
+        stated = self._read(listed, settings)
+        self._by_id = _unambiguous((values.reference(id).casefold(), id) for id in self.cells)
+        by_name = _unambiguous((cells["$title"].casefold(), id) for id, cells in self.cells.items())
+        parents = {
+            id: {self._id(one) or by_name.get(one.casefold()) or one for one in written}
+            for id, written in stated.items()
+        }
         self.parents = self._reachable(parents, settings)  # each category comes after its parents
         self._check_size(settings.max_category_paths)
         self._paths: dict[str, dict[str, tuple[str, ...]]] = {}
@@ -41,12 +47,14 @@ class Tree:
         if written in self.cells:
             return written if written in self.parents else ""
         if not self._by_name:
-            for id, paths in self.paths("").items():
-                for name in {self.cells[id]["$title"].casefold(), *map(str.casefold, paths)}:
-                    self._by_name[name] = "" if name in self._by_name else id
+            named = self.paths("").items()
+            self._by_name = _unambiguous(
+                (name.casefold(), id) for id, paths in named for name in (self.cells[id]["$title"], *paths)
+            )
             tops = (id for id, parents in self.parents.items() if not parents)
             self._by_name.update({self.cells[id]["$title"].casefold(): id for id in tops})
-        return self._by_name.get(values.path(written.split(">")).casefold(), "")
+        found = self._by_name.get(values.path(written.split(">")).casefold()) or self._id(written)
+        return found if found in self.parents else ""
 
     def paths(self, language: str) -> dict[str, tuple[str, ...]]:
         """Each category's paths of names."""
@@ -72,11 +80,17 @@ class Tree:
             for spec, parent_spec, path in zip(specs[id], above, self.paths(language)[id], strict=True):
                 yield DimensionValue("category", spec, parent_spec, name, path)
 
+    def _id(self, written: str) -> str:
+        """The id that is meant, also by `12.0` or in another case; else empty."""
+        return written if written in self.cells else self._by_id.get(values.reference(written).casefold(), "")
+
     def _read(self, rows: list[Row], settings: CatalogSettings) -> dict[str, set[str]]:
         localised = dict(localised_columns(self.columns, map(language_tag, settings.locales)))
         known = {*self.columns, *(key_of(label) for label, _ in localised.values())}
         id_key, name_key, parent_key = (first_present(keys, known) for keys in (ID, NAME, PARENT))
-        if not (id_key and name_key and parent_key and rows):
+        if not rows:
+            raise SourceError("the categories have no rows, so every product would be outside the tree")
+        if not (id_key and name_key and parent_key):
             raise SourceError(
                 f"the categories need rows with id, name and parent; found: {', '.join(self.columns.values())}"
             )
@@ -91,16 +105,19 @@ class Tree:
                 target = cells if own else self.translations.setdefault((id, language), {})
                 target.setdefault(key_of(label), cell)
                 if key_of(label) == name_key:
-                    target.setdefault("$title", values.path([values.text(cell)]))
+                    target.setdefault("$title", values.path([values.heading(cell)]))
             parents[id].update(map(values.code, values.split(row.cells.get(parent_key), "[|,;]")))
-        for id, cells in self.cells.items():
-            cells.setdefault("$title", id)
+        if nameless := [id for id, cells in self.cells.items() if not cells.get("$title")]:
+            example = values.quoted(min(nameless))
+            self.notes.append(f"categories with no name go by their ids: {len(nameless):,}, such as {example}")
+        for id in nameless:
+            self.cells[id]["$title"] = values.path([id])
         return parents
 
     def _reachable(self, stated: dict[str, set[str]], settings: CatalogSettings) -> dict[str, tuple[str, ...]]:
         parents = {id: sorted(stated[id] & self.cells.keys()) for id in sorted(stated)}
         unknown = {parent for ids in stated.values() for parent in ids} - self.cells.keys()
-        if unknown := {id for id in unknown if id != "0" and id.lower() not in values.NOTHING}:
+        if unknown := {id for id in unknown if values.reference(id) != "0" and id.lower() not in values.NOTHING}:
             self.notes.append(
                 f"{len(unknown):,} parent categories have no row, such as {values.quoted(min(unknown))}"
             )
@@ -136,3 +153,11 @@ class Tree:
                     f"{counts[id]:,} paths lead to the category {self.cells[id]['$title']} ({id}), "
                     f"more than max_category_paths ({limit:,})"
                 )
+
+
+def _unambiguous(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Ids by name. A name that several ids share gives an empty one."""
+    found: dict[str, str] = {}
+    for name, id in pairs:
+        found[name] = id if found.get(name, id) == id else ""
+    return found

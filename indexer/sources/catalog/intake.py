@@ -18,7 +18,7 @@ from indexer.sources.catalog.layouts.layout import Layout
 from indexer.sources.catalog.layouts.plain import Plain
 from indexer.sources.catalog.plan import Findings, Surveyor, make_plan, settings_digest
 from indexer.sources.catalog.spool import ROWS_AT_A_TIME, Group, Placing, Spool
-from indexer.sources.catalog.values import code
+from indexer.sources.catalog.values import code, quoted
 from indexer.sources.protocol import Place
 
 if TYPE_CHECKING:
@@ -56,6 +56,9 @@ class Intake:
         )
         surveyor = Surveyor(layout)
         self.spool.arrange(self._placings(layout, surveyor))
+        if isinstance(layout, Plain) and layout.parent and (alike := self.spool.keys_alike()):
+            one, other = map(quoted, alike)
+            self.notes.append(f"{one} and {other} are two products; if they are one, write its id in one way")
         findings = past.findings if self._brief and past.findings else surveyor.findings(past.lists_are_paths)
         self.plan = make_plan(place.name, place.language, layout, findings, tree)
         self.memory = Memory(self._stand_in, findings.lists_are_paths, self.plan.salt)

@@ -15,7 +15,7 @@ from indexer.model.schema import DimensionValue, Field
 from indexer.settings.catalog import CatalogSettings
 from indexer.sources.batches import stop_if_aborted
 from indexer.sources.catalog import report
-from indexer.sources.catalog.batch import Batch, build, build_apart, frozen
+from indexer.sources.catalog.batch import Batch, build, build_apart, frozen, mark_of
 from indexer.sources.catalog.hierarchy import dimension_values
 from indexer.sources.catalog.intake import Intake, Memory
 from indexer.sources.catalog.spool import ROWS_AT_A_TIME, Group
@@ -23,6 +23,7 @@ from indexer.sources.catalog.tally import Tally
 from indexer.sources.protocol import Place, Reading, Source
 
 FEW_ROWS = 4000  # so few are mapped sooner than a worker starts
+SKUS_NAMED = 10
 
 
 class CatalogSource(Source):
@@ -68,11 +69,7 @@ class CatalogSource(Source):
         self._stack.close()
 
     def explain(self, target: str) -> list[str]:
-        if not self._asides.exists():
-            return []
-        with self._asides.open("rb") as lines:
-            asides = map(msgspec.json.Decoder(tuple[str, str]).decode, lines)
-            return [sentence for sku, sentence in asides if sku.casefold() == target.strip().casefold()]
+        return [*self._skus_of(target.strip()), *self._asides_on(target.strip())]
 
     def preview(self) -> Mapping[str, object]:
         if not self._settings.has_origin():
@@ -80,6 +77,21 @@ class CatalogSource(Source):
         with self._stack:
             self._take_in(True, lambda rows: None)
             return report.preview(self._intake, time.time())
+
+    def _skus_of(self, product: str) -> Iterator[str]:
+        """Where each SKU is a record, no record has the product's id."""
+        if self._settings.record == "sku" or self._settings.definition:
+            start = f"{mark_of(product)} "
+            ids = sorted(id for id, print in self._place.live.fingerprints().items() if print.startswith(start))
+            if ids and product not in ids:
+                more = f" and {len(ids) - SKUS_NAMED:,} more" if len(ids) > SKUS_NAMED else ""
+                yield f"{product} is a product whose SKUs are indexed instead: {', '.join(ids[:SKUS_NAMED])}{more}."
+
+    def _asides_on(self, sku: str) -> Iterator[str]:
+        if self._asides.exists():
+            with self._asides.open("rb") as lines:
+                asides = map(msgspec.json.Decoder(tuple[str, str]).decode, lines)
+                yield from (sentence for named, sentence in asides if named.casefold() == sku.casefold())
 
     def _take_in(self, baseline: bool, tick: Callable[[int], None]) -> None:
         if not self._settings.has_origin():

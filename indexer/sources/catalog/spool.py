@@ -103,6 +103,12 @@ class Spool:
                 digest = blake2b(content, digest_size=12, key=salt).hexdigest()
                 yield Group(key, [row[1:3] for row in rows], digest)
 
+    def keys_alike(self) -> tuple[str, str] | None:
+        """Two groups' keys that differ only in letter case, if there are any."""
+        distinct = "SELECT DISTINCT key FROM groups"
+        alike = f"SELECT min(key), max(key) FROM ({distinct}) GROUP BY lower(key) HAVING count(*) > 1 LIMIT 1"
+        return next(self._db.execute(alike), None)
+
     def remember_live(self, records: Iterable[tuple[str, str, str]]) -> None:
         """Takes each live record's group mark, id and fingerprint."""
         self._db.executemany("INSERT INTO live VALUES (?, ?, ?)", records)

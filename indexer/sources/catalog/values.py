@@ -142,6 +142,12 @@ def prose(value: str) -> str:
     return "\n".join(filter(None, map(line, value.splitlines())))
 
 
+def heading(cell: Any) -> str:
+    """A name: one line, without markup."""
+    written = text(cell)
+    return line(prose(written) if "<" in written else written)
+
+
 def path(names: list[str]) -> str:
     return PATH_SEPARATOR.join(line(name).replace(">", "›") for name in names if name.strip())
 

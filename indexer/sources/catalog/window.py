@@ -32,7 +32,7 @@ class Window:
         self._lists_are_paths = lists_are_paths
         self.separators = re.escape(layout.settings.list_separator or "|")
         readers: dict[str, Callable[[Any], Any]] = {
-            **dict.fromkeys(("title", "item_type"), _line),
+            **dict.fromkeys(("title", "item_type"), values.heading),
             **dict.fromkeys(("summary", "description"), _prose),
             **dict.fromkeys(("price", "sale_price", "regular_price"), self._price),
             **dict.fromkeys(("cost", "rating"), self._number_if_any),
@@ -180,13 +180,8 @@ def _whole_code(cell: Any) -> str:
     return "" if values.is_rounded(code := values.code(cell)) else code
 
 
-def _line(cell: Any) -> str:
-    written = values.text(cell)
-    return values.line(values.prose(written) if "<" in written else written)
-
-
 def _one_or_more_lines(cell: Any) -> str | tuple[str, ...]:
-    lines = tuple(map(_line, values.scalars(cell)))
+    lines = tuple(map(values.heading, values.scalars(cell)))
     return lines[0] if len(lines) == 1 else lines
 
 

@@ -95,3 +95,31 @@ def test_item_types_form_a_second_hierarchy(catalog):
     assert sorted(catalog.dimension("item_type")) == ["furniture", "furniture.light", "furniture.sofa"]
     with pytest.raises(UsageError, match="its own ancestor"):
         catalog.read(rows, item_types=parents | {"furniture": "sofa"})
+
+
+@pytest.mark.parametrize(
+    ("home", "parent", "light", "cell"),
+    [("home", "HOME", "light", "Light"), ("1", "1.0", "12", "12.0"), ("c1", "Home", "c2", "c2")],
+    ids=["in another case", "as a data frame saves it", "by name"],
+)
+def test_a_reference_to_a_category_need_not_be_spelled_like_its_id(catalog, home, parent, light, cell):
+    tree = f"id,name,parent\n{home},Home,\n{light},Lighting,{parent}\n"
+    assert read(catalog, tree, f"id,name,category\n1,Lamp,{cell}\n")["1"].fields["category"] == ("Home > Lighting",)
+    assert "have no row" not in catalog.notes
+
+
+def test_category_ids_that_differ_only_in_case_stay_apart(catalog):
+    tree = "id,name,parent\naB,Home,\nAb,Gifts,\nc,Lighting,Ab\nd,Rugs,AB\n"
+    assert read(catalog, tree, "id,name,category\n1,Lamp,c\n")["1"].fields["category"] == ("Gifts > Lighting",)
+    assert 'have no row, such as "AB"' in catalog.notes
+
+
+def test_a_categorys_name_loses_its_markup_and_a_missing_one_is_told(catalog):
+    tree = "id,name,parent\nhome,<b>Home</b>,\ndesk,,home\n"
+    assert read(catalog, tree)["1"].fields["category"] == ("Home > desk",)
+    assert 'categories with no name go by their ids: 1, such as "desk"' in catalog.notes
+
+
+def test_a_tree_with_no_rows_fails_the_source(catalog):
+    with pytest.raises(SourceError, match="the categories have no rows"):
+        read(catalog, "id,name,parent\n")

@@ -149,3 +149,8 @@ def test_the_sql_example_works(tmp_path, workers):
     shop = Indexed(example / "sitedex.toml", workers)
     assert (shop.run().counts.added, shop.found("jacket", filters=("size:M",))) == (2, ["1"])
     assert shop.run().state == "unchanged"
+
+
+def test_why_names_a_products_skus_where_they_are_the_records(workshop):
+    index(workshop, "plain.csv", 'record = "sku"')
+    assert "whose SKUs are indexed instead: 00123, 00124, 00125." in sitedex(workshop.file, "why", "shirt")

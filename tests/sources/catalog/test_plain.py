@@ -234,3 +234,21 @@ def test_workers_make_the_same_records_of_a_large_file(catalog, monkeypatch):
     monkeypatch.setattr("indexer.sources.catalog.source.FEW_ROWS", 10**6)
     assert catalog.forget().read(rows) == shared
     assert sum(len(record.variants) for record in shared.values()) == 4500
+
+
+def test_product_ids_that_differ_only_in_case_are_told(catalog):
+    rows = "product_id,sku,name\nshirt,1,Shirt\nshirt,2,Shirt\n"
+    catalog.read(rows)
+    assert "are two products" not in catalog.notes
+    assert sorted(catalog.read(f"{rows}SHIRT,3,Shirt\n")) == ["SHIRT", "shirt"]
+    assert '"SHIRT" and "shirt" are two products' in catalog.notes
+
+
+def test_products_with_only_a_description_are_indexed_and_told(catalog):
+    assert catalog.read("id,name,description\n1,,A brass lamp.\n")["1"].body == "A brass lamp."
+    assert "some products have no name" in catalog.notes
+
+
+def test_markup_in_one_variants_name_does_not_shorten_the_products(catalog):
+    rows = "product_id,sku,name\nshirt,1,<b>Trail Shirt</b> Red\nshirt,2,Trail Shirt Blue\n"
+    assert catalog.read(rows)["shirt"].title == "Trail Shirt"

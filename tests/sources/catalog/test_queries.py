@@ -122,3 +122,9 @@ def test_item_queries_feed_a_definition_file(shop, catalog):
 def test_a_query_that_does_not_fit_is_named(shop, changes, message):
     with pytest.raises(SourceError, match=message):
         shop.read(**changes)
+
+
+def test_a_sku_of_a_product_that_the_query_leaves_out_is_explained(shop, catalog):
+    shop.read()
+    (sentence,) = catalog.source(**shop.settings | {"database": shop.address}).explain("WT-2")
+    assert "SKU of the product 3" in sentence and "products_query does not" in sentence

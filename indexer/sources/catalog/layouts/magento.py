@@ -19,19 +19,7 @@ LANGUAGES = {
     "espanol": "es", "italian": "it", "italiano": "it", "dutch": "nl", "nederlands": "nl", "portuguese": "pt",
     "polish": "pl", "swedish": "sv", "danish": "da",
 }  # fmt: skip
-MARKETS = (
-    "at",
-    "au",
-    "be",
-    "ca",
-    "ch",
-    "eu",
-    "gb",
-    "ie",
-    "nz",
-    "uk",
-    "us",
-)  # likelier than a language of that code
+MARKETS = names.keys_of("at au be ca ch eu gb ie nz uk us")  # likelier than a language of that code
 
 _PAIR = re.compile(
     r'([a-z_][a-z0-9_]*)=("(?:[^"]|"")*"(?:\|"(?:[^"]|"")*")*|.*?)(?:,\s*(?=[a-z_][a-z0-9_]*=)|$)', re.S

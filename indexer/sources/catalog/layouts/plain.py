@@ -10,22 +10,11 @@ from indexer.sources.catalog import names
 from indexer.sources.catalog.inputs.rows import PRODUCTS, SKUS, Cells, Columns, Row
 from indexer.sources.catalog.layouts.layout import ATTRIBUTES, OPTIONS, Entry, Layout, first_of
 from indexer.sources.catalog.spool import Placing
-from indexer.sources.catalog.values import BOOLEANS, Notation, code, line, quoted, reference, text
+from indexer.sources.catalog.values import BOOLEANS, Notation, code, heading, quoted, reference, text
 
 UNPUBLISHED = {
     *(word for word, truth in BOOLEANS.items() if not truth),
-    *(
-        "draft",
-        "pending",
-        "archived",
-        "disabled",
-        "inactive",
-        "hidden",
-        "private",
-        "unpublished",
-        "deleted",
-        "trash",
-    ),
+    *names.keys_of("draft pending archived disabled inactive hidden private unpublished deleted trash"),
 }
 # A product that has no row of its own takes these from its first variant.
 BORROWED = ("summary", "description", "url", "image", "brand", "category", "tags", "item_type", "language")
@@ -76,7 +65,8 @@ class Plain(Layout):
         for row in (row for row in rows if row.kind in (PRODUCTS, SKUS)):
             (children if row.kind == SKUS or self._id_of(row.cells) != key else own).append(row)
         if not own and all(row.kind != PRODUCTS for row in children):
-            return Entry(key, rows[0].where, {}, left_out="other queries name it, but products_query does not")
+            reason = "other queries name it, but products_query does not"
+            return Entry(key, rows[0].where, {}, reason, self._variants(key, children))
         if own and children and all(self._parent_of(row.cells) for row in own) and not self._is_parent(own[0]):
             own, children = [], own + children  # the group is named after one of its variants
         variants = self._variants(key, children)
@@ -205,7 +195,7 @@ def _by_label(cell: Any) -> dict[str, Any]:
 
 def _common_words(titles: list[str]) -> str:
     """`Trail Shirt` for `Trail Shirt - Red` and `Trail Shirt, Blue`."""
-    if len(distinct := list(dict.fromkeys(map(line, filter(None, dict.fromkeys(titles)))))) < 2:
+    if len(distinct := list(dict.fromkeys(map(heading, filter(None, dict.fromkeys(titles)))))) < 2:
         return "".join(distinct)
     shared = set.intersection(*({word.strip(",;()") for word in title.split()} for title in distinct))
     words = [word for word in distinct[0].split() if word.strip(",;()") in shared]
