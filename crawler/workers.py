@@ -15,6 +15,7 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Self, TypeVar
 
@@ -175,10 +176,7 @@ def follow_parent() -> None:
 
 def _serve(connection: Connection) -> None:
     while True:
-        try:
-            function, args = connection.recv()
-        except EOFError:
-            return
+        function, args = connection.recv()
         try:
             reply = True, function(*args)
         except Exception as error:
@@ -190,4 +188,5 @@ def _serve(connection: Connection) -> None:
 
 if __name__ == "__main__":
     follow_parent()
-    _serve(Connection(int(sys.argv[1])))
+    with suppress(EOFError, OSError):  # the parent has gone, perhaps halfway through a message
+        _serve(Connection(int(sys.argv[1])))

@@ -1,8 +1,10 @@
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
+from multiprocessing.connection import Connection
 
 import psutil
 import pytest
@@ -47,3 +49,15 @@ def test_a_busy_worker_ends_with_its_killed_parent():
             assert time.monotonic() < deadline
             time.sleep(0.02)
         raise psutil.NoSuchProcess(worker.pid)
+
+
+@pytest.mark.parametrize("sent", [b"", b"\0\0\1\0half a message", None])
+def test_a_worker_whose_parent_hangs_up_ends_without_a_word(sent, capfd):
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        worker = spawn("crawler.workers", str(theirs.fileno()), pass_fds=[theirs.fileno()])
+        with Connection(ours.detach()) as connection:
+            connection.send((abs, (-1,))) if sent is None else os.write(connection.fileno(), sent)
+    with worker.stdin:
+        assert worker.wait() == 0
+    assert capfd.readouterr().err == ""
