@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from crawler.errors import WorkerFailed
+from crawler.workers import spawn
 
 
 def test_results_come_back_in_order(workers):
