@@ -7,6 +7,7 @@ const server = new URL(".", script.src);
 const HITS = 8;
 const TYPING_PAUSE_MS = 80;
 const ENTITIES = { amp: "&", lt: "<", gt: ">", quot: '"', "#x27": "'", "#39": "'", "#34": '"' };
+const NOT_OPTIONS = ["sku", "gtin", "mpn", "image", "brand", "currency", "description"]; // as in cards.py
 const sheet = new CSSStyleSheet();
 sheet.replaceSync(given.styles);
 
@@ -74,8 +75,24 @@ function at(path, parameters) {
   return new URL(`${path}?${query}`, server).href;
 }
 
+// Plain text, with the matches at the odd places.
+const partsOf = (snippet) =>
+  snippet.split(/<\/?mark>/).map((part) => part.replace(/&(#?\w+);/g, (all, name) => ENTITIES[name] ?? all));
+
+// A snippet from the top of a section begins with the heading, which would then be read twice.
+function belowHeading({ snippet, section = "" }) {
+  const [words, heading] = [snippet.split(/\s+/), section.split(/\s+/)];
+  const lead = partsOf(words.slice(0, heading.length).join(" "));
+  return lead.length % 2 && lead.join("") === heading.join(" ") ? words.slice(heading.length).join(" ") : snippet;
+}
+
+function variantName({ id, title, fields }) {
+  const named = Object.entries(fields).filter(([name, value]) => typeof value === "string" && !NOT_OPTIONS.includes(name));
+  return title || named.map(([, value]) => value).join(" / ") || id;
+}
+
 function marked(snippet) {
-  const parts = snippet.split(/<\/?mark>/).map((part) => part.replace(/&(#?\w+);/g, (all, name) => ENTITIES[name] ?? all));
+  const parts = partsOf(snippet);
   if (parts.length > 1 && parts[0].length > 60) parts[0] = parts[0].slice(-50).replace(/^\S*/, "…"); // two lines show
   return parts.map((part, n) => (n % 2 ? make("mark", {}, part) : part));
 }
@@ -93,10 +110,10 @@ function hitOption(hit, asked) {
     picture.append(make("img", { src: safe(field("image")), alt: "" }));
     picture.firstChild.onerror = () => picture.replaceChildren();
   }
-  const variant = (hit.variant?.title || hit.variant?.id || "").replace(title, "").replace(/^[\s,:/–-]+/, "");
+  const variant = (hit.variant ? variantName(hit.variant) : "").replace(title, "").replace(/^[\s,:/–-]+/, "");
   const facts = [field("brand"), variant, field("in_stock") === false && say("sold_out")].filter(Boolean).join(" · ");
   const section = !isProduct && hit.section && !title.includes(hit.section) && span("muted", ` › ${hit.section}`);
-  const detail = span("detail", ...(isProduct && facts ? [facts] : marked(hit.snippet)));
+  const detail = span("detail", ...(isProduct && facts ? [facts] : marked(section ? belowHeading(hit) : hit.snippet)));
   return option(
     safe(hit.link) || at("", { ...asked, q: title, prefix: "" }),
     picture,
