@@ -121,7 +121,7 @@ def _options(cells: Cells, own: Fields) -> str:
         or {name: own[name] for name in OPTION_FIELDS if name in own}
         or {key: cells[key] for key in OPTION_COLUMNS if key in cells}
     )
-    return " / ".join(map(values.text, chosen.values()))
+    return " / ".join(map(values.heading, chosen.values()))
 
 
 def _has_languages(cells: Cells) -> bool:

@@ -129,9 +129,13 @@ def split(cell: Any, separators: str) -> list[str]:
     return [stripped for part in parts if (stripped := part.strip())]
 
 
+def unescaped(value: str) -> str:
+    """Shops store `Lycra&reg;`. An entity needs its semicolon here, so that `?a=1&copy=2` stays."""
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), value) if "&" in value else value
+
+
 def line(value: str) -> str:
-    if "&" in value:
-        value = _ENTITY.sub(lambda entity: html.unescape(entity[0]), value)
+    value = unescaped(value)
     return " ".join((value if value.isprintable() else _CONTROL.sub(" ", value)).split())
 
 

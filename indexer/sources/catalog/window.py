@@ -150,12 +150,15 @@ class Window:
         return next(iter(values.split(cell, rf"{self.separators}|,\s*(?=https?://)|,\s+")), "")
 
     def _tags(self, cell: Any) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(values.split(cell, f"{self.separators}|[,;]")))
+        written = values.unescaped(cell) if isinstance(cell, str) else cell  # before its ; can split it
+        return tuple(dict.fromkeys(map(values.unescaped, values.split(written, f"{self.separators}|[,;]"))))
 
     def _references(self, cell: Any) -> tuple[str, ...]:
         """What the cell says of categories in a tree: ids, names or paths."""
         if isinstance(cell, list):
             cell = [member.get("id", member) if isinstance(member, dict) else member for member in cell]
+        elif isinstance(cell, str):
+            cell = values.unescaped(cell)
         separator = self.layout.settings.category_separator
         return tuple(one.replace(separator, ">") for one in values.split(cell, f"{self.separators}|;"))
 

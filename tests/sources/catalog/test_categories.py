@@ -123,3 +123,8 @@ def test_a_categorys_name_loses_its_markup_and_a_missing_one_is_told(catalog):
 def test_a_tree_with_no_rows_fails_the_source(catalog):
     with pytest.raises(SourceError, match="the categories have no rows"):
         read(catalog, "id,name,parent\n")
+
+
+def test_an_entity_in_a_products_category_does_not_split_it(catalog):
+    tree, products = "id,name,parent\nh,Home & Garden,\n", "id,name,category\n1,Lamp,Home &amp; Garden\n"
+    assert read(catalog, tree, products)["1"].fields["category"] == ("Home & Garden",)

@@ -10,6 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from indexer.cli.main import sitedex as command
+from indexer.sources.catalog import record_sets
 from tests.needs import ROOT
 from tests.sources.catalog.catalogs import SAMPLES
 from tests.sources.indexed import Indexed
@@ -138,6 +139,10 @@ def test_the_definition_example_works_and_exports_three_record_sets(tmp_path, wo
     assert tables == {"dining.tables": "dining", "office.tables": "office"}
     kinds = {row["attribute.name"]: row["attribute.type"] for row in schema}
     assert (kinds["product.brand"], kinds["specs.width"]) == ("dimension", "property")
+
+
+def test_a_record_set_is_named_after_its_core_and_language():
+    assert record_sets.name("Shop", "de-CH", "dimvals") == "Shop_de_dimvals"
 
 
 def test_the_sql_example_works(tmp_path, workers):

@@ -143,7 +143,7 @@ def test_a_guess_at_a_legacy_encoding_is_told_and_can_be_overruled(catalog):
     assert catalog.read(content, encoding="cp1250")["1"].title == "Żółta łódź"
 
 
-@pytest.mark.parametrize("title", ["É", "Ñandú ™ ®", "東京", "Лампа", "½″ × ¾″ – 90°"])
+@pytest.mark.parametrize("title", ["É", "Ñandú ™ ®", "東京", "Лампа", "½″ × ¾″ – 90°", "µЛé"])
 def test_utf8_is_never_taken_for_another_encoding(catalog, title):
     assert catalog.read(f"id,name\n1,{title}\n")["1"].title == title
 

@@ -252,3 +252,11 @@ def test_products_with_only_a_description_are_indexed_and_told(catalog):
 def test_markup_in_one_variants_name_does_not_shorten_the_products(catalog):
     rows = "product_id,sku,name\nshirt,1,<b>Trail Shirt</b> Red\nshirt,2,Trail Shirt Blue\n"
     assert catalog.read(rows)["shirt"].title == "Trail Shirt"
+
+
+def test_entities_are_read_in_every_kind_of_value_and_an_address_keeps_its_ampersands(catalog):
+    item = {"id": 1, "name": "Tights", "material": "Lycra&reg;", "options": {"Cut": "A&amp;B"}}
+    item |= {"tags": "gym &amp; run;warm", "manual": "/m?a=1&copy=2"}
+    fields = catalog.read([item])["1"].fields
+    assert (fields["material"], fields["cut"], fields["tags"]) == ("Lycra®", "A&B", ("gym & run", "warm"))
+    assert fields["manual"] == "/m?a=1&copy=2"

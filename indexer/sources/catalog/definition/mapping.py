@@ -62,7 +62,8 @@ class Mapper:
                 if name is None:
                     name = self._options[packed, label] = self._declare(label, packed == OPTIONS, withheld)
                 if name and name not in fields:
-                    add(fields, name, [cell] if isinstance(cell, str) else values.split(cell, ""))
+                    listed = [cell] if isinstance(cell, str) else values.split(cell, "")
+                    add(fields, name, [values.unescaped(value) for value in listed])
 
     def _declare(self, label: str, is_option: bool, withheld: Sequence[str]) -> str:
         common = names.OPTIONS.get(names.key_of(label))
@@ -99,6 +100,8 @@ class Mapper:
                 if not property.guessed:
                     raise BadValue(f"{property.name} {error}") from None
                 typed.append(value)
+        if "html" not in property.filters:  # which reads entities itself
+            typed = [values.unescaped(value) if isinstance(value, str) else value for value in typed]
         return _filtered([value for value in typed if value is not None], property.filters)
 
     def _instances(self, item: Item, cells: Cells) -> Iterator[Cells]:
