@@ -29,6 +29,9 @@ class Tree:
         self.columns = columns.products
         stated = self._read(listed, settings)
         self._by_id = _unambiguous((values.reference(id).casefold(), id) for id in self.cells)
+        if alike := sorted(id for id in self.cells if not self._by_id[values.reference(id).casefold()]):
+            example = values.quoted(alike[0])
+            self.notes.append(f"the category id {example} has several spellings, and each is a category of its own")
         by_name = _unambiguous((cells["$title"].casefold(), id) for id, cells in self.cells.items())
         parents = {
             id: {self._id(one) or by_name.get(one.casefold()) or one for one in written}

@@ -112,6 +112,7 @@ def test_category_ids_that_differ_only_in_case_stay_apart(catalog):
     tree = "id,name,parent\naB,Home,\nAb,Gifts,\nc,Lighting,Ab\nd,Rugs,AB\n"
     assert read(catalog, tree, "id,name,category\n1,Lamp,c\n")["1"].fields["category"] == ("Gifts > Lighting",)
     assert 'have no row, such as "AB"' in catalog.notes
+    assert 'the category id "Ab" has several spellings' in catalog.notes
 
 
 def test_a_categorys_name_loses_its_markup_and_a_missing_one_is_told(catalog):
