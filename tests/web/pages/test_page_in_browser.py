@@ -60,6 +60,13 @@ def test_on_a_phone_the_forms_keep_each_others_state(new_page, server, scripts):
     expect(page.locator("[data-hit]")).to_have_text(["Lamp 1", "Lamp 0"])
 
 
+def test_the_slash_and_the_arrows_lead_from_the_field_through_the_hits(page, server):
+    page.goto(f"{server.url}/?q=dining")
+    for key in ("/", "ArrowDown", "ArrowDown", "ArrowUp"):
+        page.keyboard.press(key)
+    expect(page.locator("[data-hit]").first).to_be_focused()
+
+
 def test_a_lost_connection_is_told_and_the_next_search_recovers(page, server):
     page.goto(f"{server.url}/?q=dining")
     page.context.set_offline(True)
