@@ -89,7 +89,7 @@ def _by_core(
 ) -> dict[str, list[str]]:
     """The cores to run a job in, each with its targets."""
     if core:
-        return {config.find_core(core, create=bool(targets)): list(targets)}
+        return {each: list(targets) for each in config.find_cores(core, create=bool(targets))}
     default = config.find_core(None)
     if not targets:
         return {other: [] for other in config.core_names() if _has_work(config, other, only=only)} or {default: []}

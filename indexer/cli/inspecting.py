@@ -56,11 +56,13 @@ def why(invocation: Invocation, target: str, core: str | None, server: str | Non
 @click.pass_obj
 def export(invocation: Invocation, core: str | None, sources: tuple[str, ...], kind: str | None) -> None:
     """Print the live records as JSON Lines."""
-    with Core(invocation.config, invocation.config.find_core(core)) as opened:
+    name = invocation.config.find_core(core)
+    with Core(invocation.config, name) as opened:
         rows: Iterable[object] = opened.records(sources)
         if kind:
             from indexer.sources.catalog import record_sets
 
+            click.echo(f"Record set {record_sets.name(*invocation.config.base_name(name), kind)}", err=True)
             edition = opened.edition()
             rows = record_sets.rows(kind, opened.records(sources), edition.fields, edition.dimensions)
         encode = msgspec.json.Encoder().encode

@@ -123,7 +123,8 @@ def _show(reply: SearchReply, offset: int) -> None:
 
 
 def _show_hit(place: int, hit: Hit) -> None:
-    facts = [hit.type, *(str(value) for name in ("price", "currency") for value in values_of(hit.fields.get(name)))]
+    fields = hit.fields | (hit.variant.fields if hit.variant else {})
+    facts = [hit.type, *(str(value) for name in ("price", "currency") for value in values_of(fields.get(name)))]
     facts += [hit.variant.id] if hit.variant else []
     click.echo(
         f"\n{place:>2}. {click.style(harmless(hit.title or hit.id), bold=True)}  ({harmless(' '.join(facts))})"

@@ -46,9 +46,8 @@ class Config:
         """
         known = self.core_names()
         base = name or DEFAULT_CORE
-        for source in self.sources.values():
-            if base in source.core and base not in known:
-                return source.core_for(base, language)
+        if sources := self._fed_as(base):
+            return sources[0].core_for(base, language)
         if name is None:
             return known[0]
         for core, settings in self.cores.items():
@@ -57,6 +56,28 @@ class Config:
         if name not in known and name != DEFAULT_CORE and not create:
             raise NotFound(f'there is no core "{name}"{nearest(name, known)}')
         return checked_name(name, "core")
+
+    def find_cores(self, name: str, *, create: bool = False) -> list[str]:
+        """As `find_core`, but a base name stands for the cores of all its languages."""
+        fed = (
+            source.core_for(name, language)
+            for source in self._fed_as(name)
+            for language in source.target_cores().values()
+        )
+        return list(dict.fromkeys(fed)) or [self.find_core(name, create=create)]
+
+    def base_name(self, core: str) -> tuple[str, str]:
+        """A core's name without its language, and that language if it has one."""
+        for source in self.sources_of(core).values():
+            language = source.target_cores()[core]
+            for base in source.core:
+                if language and source.core_for(base, language) == core:
+                    return base, language
+        return core, ""
+
+    def _fed_as(self, base: str) -> list[SourceSettings]:
+        """The sources that feed a core for each language under this base name."""
+        return [] if base in self.core_names() else [one for one in self.sources.values() if base in one.core]
 
     def sources_of(self, core: str) -> dict[str, SourceSettings]:
         return {name: source for name, source in self.sources.items() if core in source.target_cores()}

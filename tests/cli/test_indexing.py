@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.workshop import page, products
+from tests.workshop import SHOP, page, products
 
 
 def exported(sitedex, *arguments):
@@ -113,3 +113,12 @@ def test_bad_input_gets_one_line_and_leaves_the_index_alone(
     assert line.startswith("sitedex: ") and message in line
     reply = workshop.search()
     assert (reply.generation, reply.total) == (1, 2)
+
+
+def test_a_base_name_stands_for_the_core_of_each_language(sitedex, workshop):
+    workshop.configure(f'{SHOP}core = "Shop"\nlocales = ["en", "de"]\ncore_per_language = true')
+    workshop.write([{"id": "1", "name": {"en": "Rug", "de": "Teppich"}}])
+    sitedex("--config", workshop.file, "index", "--core", "Shop")
+    for language, title in (("en", "Rug"), ("de", "Teppich")):
+        result = sitedex("--config", workshop.file, "export", "--core", f"Shop{language}", "--records", "data")
+        assert title in result.stdout and result.stderr == f"Record set Shop_{language}_data\n"

@@ -38,3 +38,9 @@ def test_a_search_loads_no_heavy_library(sitedex, workshop):
     loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "numpy" in loaded
     assert not loaded & {"aiohttp", "rich", "lxml", "sqlalchemy", "selectolax", "rapidfuzz", "indexer.jobs"}
+
+
+def test_a_hit_shows_the_price_of_the_variant_that_matched(sitedex, workshop):
+    variants = [{"sku": "T-1", "color": "Red", "price": 19.5}, {"sku": "T-2", "color": "Blue", "price": 24.5}]
+    sitedex("index", workshop.write([{"id": "T", "name": "Shirt", "variants": variants}]))
+    assert "(product 24.5 T-2)" in sitedex("search", "shirt", "--filter", "color:Blue").stdout
