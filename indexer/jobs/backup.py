@@ -54,7 +54,10 @@ def _copy_core(home: Home, copy: Path) -> None:
         target = copy / file.relative_to(home.directory)
         target.parent.mkdir(parents=True, exist_ok=True)
         if file in databases:
-            with closing(sqlite3.connect(file, BUSY_SECONDS)) as live, closing(sqlite3.connect(target)) as kept:
+            with (
+                closing(sqlite3.connect(file, timeout=BUSY_SECONDS)) as live,
+                closing(sqlite3.connect(target)) as kept,
+            ):
                 live.backup(kept)
         else:
             with suppress(FileNotFoundError):  # pruned or discarded just now
