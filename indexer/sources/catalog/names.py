@@ -38,9 +38,9 @@ COMMON = {
         "image": "image image_url image_link image_src images img thumbnail thumbnail_url picture photo "
         "main_image featured_image image_urls image_1 bild bilder imagen immagine afbeelding",
         "sku": "sku product_sku item_sku article_number item_number part_number product_code code "
-        "item_code item_no article_no reference référence referencia artikelnummer artikelnr art_nr",
+        "item_code item_no part_no article_no reference référence referencia artikelnummer artikelnr art_nr",
         "price": "price regular_price unit_price retail_price selling_price list_price preis verkaufspreis prix "
-        "precio prezzo preço prijs",
+        "precio prezzo preço prijs price_incl_vat price_inc_vat price_incl_tax preis_brutto bruttopreis prix_ttc",
         "sale_price": "sale_price special_price discount_price discounted_price angebotspreis sonderpreis",
         "regular_price": "compare_at_price old_price was_price original_price regular_price list_price",
         "sale_start": "sale_start sale_starts sale_from sale_start_date",
@@ -49,14 +49,14 @@ COMMON = {
         "brand": "brand brand_name manufacturer vendor marke hersteller marque marca merk",
         "category": "category categories category_path category_id category_ids parent_categories "
         "parent_category breadcrumb breadcrumbs category_name kategorie kategorien catégorie catégories "
-        "categoría categorías categoria categorie",
+        "categoría categorías categoria categorie warengruppe",
         "tags": "tags keywords",
         "gtin": "gtin ean upc isbn barcode",
         "mpn": "mpn model_number",
         "rating": "rating average_rating",
-        "in_stock": "in_stock is_in_stock availability available stock_status",
+        "in_stock": "in_stock is_in_stock availability available stock_status lieferbar verfügbarkeit",
         "quantity": "quantity qty stock stock_quantity stock_level inventory inventory_quantity bestand "
-        "lagerbestand",
+        "lagerbestand qty_on_hand quantity_on_hand on_hand units_in_stock stock_count",
         "cost": "cost cost_price unit_cost",
         "item_type": "item_type subtype type product_type",
         "language": "language lang locale",
@@ -64,6 +64,8 @@ COMMON = {
         "status": "status published active is_active enabled visible",
     }.items()
 }
+# These may mean other things too, so they count only when no column has one of the names above.
+VAGUE = {"title": keys_of("product item artikel produkt produit producto prodotto")}
 IDS = keys_of("id repository_id object_id product_id item_id uid uuid doc_id")
 STAND_IN_IDS = ("sku", "url", "image", "title")  # roles, in the order in which they are tried
 PARENTS = keys_of("parent_id parent_sku parent item_group_id group_id parent_product_id")
@@ -85,10 +87,13 @@ _QUALIFIED = re.compile(
     r"(?:(?:product|item|article)[\s_.-]*)?(.+?)(?:[\s_]*[([].*[])]|[\s_]+(?:in[\s_])?(?:usd|eur|gbp|chf|cad|aud|inr))?\W*",
     re.IGNORECASE,
 )
+_NUMBER_SIGN = re.compile(r"(?:product|item|article|part)\s*#", re.IGNORECASE)
 
 
 def bare_key(label: str) -> str:
     """The key of a label without what only qualifies it: `price` for `Product Price (EUR)`."""
+    if _NUMBER_SIGN.fullmatch(label):
+        return "sku"
     match = _QUALIFIED.fullmatch(label) if len(label) < 80 else None
     return key_of(match[1] if match else label)
 
@@ -98,8 +103,7 @@ _HARMLESS_WORDS = {"shipping", "delivery", "pack", "package", "minimum", "min"}
 _CONFIDENTIAL_KEYS = {
     *COMMON["quantity"],
     *COMMON["cost"],
-    *keys_of("purchase_price supplier_price wholesale_price margin on_hand stock_count units_in_stock"),
-    *keys_of("einkaufspreis"),
+    *keys_of("purchase_price supplier_price wholesale_price margin buy_price einkaufspreis"),
 }
 
 

@@ -23,7 +23,7 @@ from indexer.sources.catalog.survey import Survey
 from indexer.sources.catalog.values import Notation
 from indexer.sources.catalog.window import AMOUNTS, Window
 
-VERSION = 3  # raise it with any change to the records that the same rows give: all are then made again
+VERSION = 4  # raise it with any change to the records that the same rows give: all are then made again
 NO_BEARING = ("path", "fetch", "schedule", "guard", "public", "files", "categories", "translations", "core")
 
 
@@ -53,8 +53,8 @@ class Surveyor:
     def findings(self, lists_were_paths: bool | None) -> Findings:
         settings, usual, survey = self._layout.settings, self._layout.notation, self._survey
         notation = Notation(
-            settings.decimal or survey.decimal(self._amounts) or usual.decimal,
-            settings.date_order or survey.date_order(self._amounts) or usual.date_order,
+            settings.decimal or survey.decimal(self._amounts, usual.decimal),
+            settings.date_order or survey.date_order(self._amounts, usual.date_order),
             settings.time_zone,
         )
         guess = survey.lists_are_paths() if lists_were_paths is None else lists_were_paths

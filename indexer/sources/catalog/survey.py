@@ -45,12 +45,12 @@ class Survey:
             listed = (cells[key] for cells in batch if isinstance(cells.get(key), list))
             self._lists.update(tuple(map(values.text, names)) for names in listed)
 
-    def decimal(self, amounts: Collection[str]) -> str:
-        """The mark that prices use, or else other numbers; empty if none tells or they disagree."""
-        return self._only({".", ","}, amounts)
+    def decimal(self, amounts: Collection[str], usual: str) -> str:
+        """The mark that prices use, or else other numbers, or else the `usual` one; empty if they disagree."""
+        return self._only({".", ","}, amounts, usual)
 
-    def date_order(self, amounts: Collection[str]) -> str:
-        return self._only({"dmy", "mdy"}, amounts)
+    def date_order(self, amounts: Collection[str], usual: str) -> str:
+        return self._only({"dmy", "mdy"}, amounts, usual)
 
     def types(self, notation: values.Notation) -> dict[str, FieldType]:
         """For each column that has values which a field can hold."""
@@ -67,12 +67,12 @@ class Survey:
         later = [previous for previous in before.values() if previous != {""}]
         return len(later) >= ENOUGH_LISTS and sum(len(previous) == 1 for previous in later) >= 0.8 * len(later)
 
-    def _only(self, choices: set[str], amounts: Collection[str]) -> str:
+    def _only(self, choices: set[str], amounts: Collection[str], usual: str) -> str:
         typed = [key for key, kinds in self._kinds.items() if not kinds & {"string", "text"}]
         for keys in (amounts, typed):
             if found := {kind for key in keys for kind in self._kinds.get(key, ())} & choices:
                 return found.pop() if len(found) == 1 else ""
-        return ""
+        return usual
 
 
 def _kinds_of(cell: Any) -> set[str]:

@@ -67,7 +67,7 @@ _CLOCK = re.compile(
 )
 _SERIAL, _SERIAL_START = re.compile(r"[2-9]\d{4}([.,]\d+)?", re.ASCII), datetime(1899, 12, 30)  # a spreadsheet's
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
-_MARKUP = re.compile(r"</[a-z][a-z0-9]*>|<(?:br|p|li|hr|img|div)\b[^<>]*>", re.IGNORECASE)
+_MARKUP = re.compile(r"</[a-z][a-z0-9]*>|<!--.*?-->|<(?:br|p|li|hr|img|div)\b[^<>]*>", re.IGNORECASE)
 _ENTITY = re.compile(r"&#?\w+;")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _INSIDE = ("name", "value", "amount", "url", "src", "text", "title", "id")  # where an object keeps its value

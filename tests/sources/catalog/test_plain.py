@@ -260,3 +260,21 @@ def test_entities_are_read_in_every_kind_of_value_and_an_address_keeps_its_amper
     fields = catalog.read([item])["1"].fields
     assert (fields["material"], fields["cut"], fields["tags"]) == ("Lycra®", "A&B", ("gym & run", "warm"))
     assert fields["manual"] == "/m?a=1&copy=2"
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "Item #,Product,Price incl. VAT,Qty on hand",
+        "Part No.,Item,Price,Units in stock",
+        "Art.-Nr.,Artikel,Preis brutto,Lieferbar",
+    ],
+)
+def test_a_price_lists_headers_are_understood(catalog, header):
+    saw = catalog.read(f"{header}\n001,Saw,12.50,0\n")["001"]
+    assert (saw.title, saw.fields["price"], saw.fields["in_stock"]) == ("Saw", 12.5, False)
+
+
+def test_a_column_called_product_is_not_the_name_beside_a_better_one(catalog):
+    assert catalog.read("Product,Product Title (web),Item #\n17,Saw,001\n")["001"].title == "Saw"
+    assert not catalog.fields["product"].public

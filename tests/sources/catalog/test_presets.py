@@ -197,3 +197,44 @@ def test_the_preset_can_be_overruled(catalog):
 def test_a_translations_file_is_not_taken_for_a_catalog(catalog):
     with pytest.raises(SourceError, match="give it as translations"):
         catalog.read("Type,Identification,Field,Locale,Translated content\nPRODUCT,1,title,de,Lampe\n")
+
+
+def test_shopifys_uncategorized_is_no_category(catalog):
+    rows = "Handle,Title,Product Category,Type,Variant Price\nmug,Mug,Uncategorized,Mugs,5\n"
+    assert catalog.read(rows)["mug"].fields["category"] == ("Mugs",)
+
+
+def test_a_magento_bundles_special_price_is_a_percentage_and_its_zero_no_price(catalog):
+    rows = "sku,attribute_set_code,product_type,name,price,special_price\n"
+    rows += "A,Default,bundle,Fixed,200,80\nB,Default,bundle,Dynamic,0.000000,80\nC,Default,grouped,Set,0,\n"
+    rows += "D,Default,bundle,Dynamic,,80\nE,Default,simple,Sample,0,\n"
+    prices = {id: record.fields.get("price") for id, record in catalog.read(rows).items()}
+    assert prices == {"A": 160, "B": None, "C": None, "D": None, "E": 0}
+
+
+def test_magentos_directives_and_page_builder_markup_are_not_text(catalog):
+    description = '<div data-content-type="html" data-element="main">&lt;p&gt;Roomy &amp;amp; light&lt;/p&gt;</div>'
+    description += '<p>{{widget type="Block" block_id="4"}}<img src="{{media url="a.jpg"}}">Size &lt;5</p>'
+    rows = [["sku", "attribute_set_code", "name", "description"], ["A", "Default", "Bag", description]]
+    assert catalog.read(written(rows))["A"].body == "Roomy & light\nSize <5"
+
+
+@pytest.mark.parametrize(
+    ("description", "body"),
+    [
+        ('[vc_row][vc_column width="1/2"]Warm wool[/vc_column][/vc_row]', "Warm wool"),
+        ('[gallery ids="1,2"] [embed]Film[/embed]', "Film"),
+        ("<!-- wp:paragraph -->Warm wool<!-- /wp:paragraph -->", "Warm wool"),
+        ("Socks [new] [2 pack] [see below]", "Socks [new] [2 pack] [see below]"),
+    ],
+)
+def test_wordpress_shortcodes_and_comments_are_not_text(catalog, description, body):
+    rows = [["ID", "Name", "Visibility in catalog", "Description"], ["1", "Socks", "visible", description]]
+    assert catalog.read(written(rows))["1"].body == body
+
+
+def test_a_platforms_usual_decimal_mark_does_not_settle_a_file_that_uses_both(catalog):
+    rows = "id;title;link;image_link;price\n1;Sofa;/1;1.jpg;1.399,00 EUR\n"
+    rows += "2;Lamp;/2;2.jpg;39.5 EUR\n3;Rug;/3;3.jpg;1.299 EUR\n"
+    assert {id: record.fields["price"] for id, record in catalog.read(rows).items()} == {"1": 1399, "2": 39.5}
+    assert "could be 1.299 or 1299" in catalog.failures[0]

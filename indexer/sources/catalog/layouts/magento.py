@@ -1,5 +1,6 @@
 """Magento's product export: a configurable product lists its variants, which are rows of their own."""
 
+import html
 import re
 from collections.abc import Mapping
 from functools import lru_cache
@@ -10,9 +11,10 @@ from indexer.sources.catalog import names
 from indexer.sources.catalog.inputs.rows import Cells, Row
 from indexer.sources.catalog.layouts.layout import ATTRIBUTES, OPTIONS, BadRow, Entry, Layout, first_of
 from indexer.sources.catalog.spool import Placing
-from indexer.sources.catalog.values import Notation, code, path, quoted, reference, text, truth
+from indexer.sources.catalog.values import Notation, code, path, quoted, readings, reference, text, truth
 
 NOT_SEARCHED = ("notvisibleindividually", "catalog", "1", "2")
+PRICED_BY_PARTS = ("bundle", "grouped", "configurable")
 BOOKKEEPING = ("has_options", "required_options")
 LANGUAGES = {
     "english": "en", "german": "de", "deutsch": "de", "french": "fr", "francais": "fr", "spanish": "es",
@@ -24,6 +26,8 @@ MARKETS = names.keys_of("at au be ca ch eu gb ie nz uk us")  # likelier than a l
 _PAIR = re.compile(
     r'([a-z_][a-z0-9_]*)=("(?:[^"]|"")*"(?:\|"(?:[^"]|"")*")*|.*?)(?:,\s*(?=[a-z_][a-z0-9_]*=)|$)', re.S
 )
+_DIRECTIVE = re.compile(r"\{\{[a-zA-Z]+\s[^{}]*\}\}")  # {{widget type="…"}}
+_HTML_BLOCK = re.compile(r'(?<=data-content-type="html")([^<>]*>)([^<]*)')  # Page Builder escapes what it holds
 
 
 class Magento(Layout):
@@ -163,6 +167,22 @@ def _unfold(cells: Cells) -> None:
             cells[key] = image
     if "categories" in cells:
         cells["_categories"] = _categories(text(cells["categories"]))
+    for key in ("description", "shortdescription"):
+        if key in cells:
+            written = _HTML_BLOCK.sub(lambda block: block[1] + html.unescape(block[2]), text(cells[key]))
+            cells[key] = _DIRECTIVE.sub(" ", written)
+    if (kind := text(cells.get("producttype"))) in PRICED_BY_PARTS:
+        _reprice(cells, kind)
+
+
+def _reprice(cells: Cells, kind: str) -> None:
+    """A price of 0 leaves it to the parts, and a bundle's special price is a percentage of its price."""
+    price, share = (min(readings(text(cells.get(key))).values(), default=None) for key in ("price", "specialprice"))
+    if price == 0 or "price" not in cells:
+        cells.pop("price", None)
+        cells.pop("specialprice", None)
+    elif kind == "bundle" and price and share:
+        cells["specialprice"] = round(price * share / 100, 2)
 
 
 @lru_cache(maxsize=4096)

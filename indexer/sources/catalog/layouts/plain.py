@@ -42,12 +42,10 @@ class Plain(Layout):
             if key not in taken:
                 bare.setdefault(names.bare_key(label), key)
         for role, keys in names.COMMON.items():
-            if (
-                not self.roles[role]
-                and role not in self.settings.fields
-                and (key := names.first_present(keys, bare))
-            ):
-                yield role, bare.pop(key)
+            if not self.roles[role] and role not in self.settings.fields:
+                vague = (key for key in names.VAGUE.get(role, ()) if key not in taken and key != bare.get("sku"))
+                if key := bare.pop(names.first_present(keys, bare), "") or names.first_present(vague, self.columns):
+                    yield role, key
 
     def identify_by(self, id: str, parent: str) -> None:
         self.id, self.parent = id, parent

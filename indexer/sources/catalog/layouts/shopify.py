@@ -82,7 +82,7 @@ class Shopify(Layout):
         labels = {f"option{n}value": text(first.get(f"option{n}name")) or f"option{n}" for n in (1, 2, 3)}
         telling = {*labels, *self.roles["sku"], *self.roles["price"]}  # a row with none of these only adds an image
         of_product = {column for role in ("title", "description") for column in self.roles[role]}
-        of_product |= {"imagesrc", "productimageurl"}
+        of_product |= {"imagesrc", "productimageurl", "productcategory"}
         variants = []
         for row in (row for row in rows if not telling.isdisjoint(row.cells)):
             cells = {column: cell for column, cell in row.cells.items() if column not in of_product}

@@ -14,6 +14,10 @@ from indexer.sources.catalog.values import code, path, quoted, reference, text, 
 CHILD_OF = "\x1fchild of "
 UNPUBLISHED = {"0": "it is private", "-1": "it is a draft", "2": "it is pending review"}
 _NEWLINE = re.compile(r"(\\)?\\n")  # the export writes a line break as \n, and a \n in the text as \\n
+# WordPress's shortcodes, told from a remark in brackets by an attribute, an underscore or a closing one.
+_SHORTCODE = re.compile(
+    r"\[(?:/[a-z][\w-]*|[a-z][\w-]*\s+[\w-]+=[^\[\]]*|[a-z]+_\w+|([a-z][\w-]*)(?=\][^\[]*\[/\1\]))\]"
+)
 _FORMULA_GUARD = re.compile(r"^'(?=[-=+@])")
 
 
@@ -98,7 +102,8 @@ class WooCommerce(Layout):
         if "categories" in cells:
             cells["_categories"] = tuple(path(re.split(">|&gt;", one)) for one in escaped_list(cells["categories"]))
         for key in cells.keys() & {"description", "shortdescription"}:
-            cells[key] = _NEWLINE.sub(lambda match: "\\n" if match[1] else "\n", text(cells[key]))
+            written = _NEWLINE.sub(lambda match: "\\n" if match[1] else "\n", text(cells[key]))
+            cells[key] = _SHORTCODE.sub(" ", written)
         for key in cells.keys() & {"name", "description", "shortdescription"}:
             cells[key] = _FORMULA_GUARD.sub("", text(cells[key]))
         return entry
