@@ -204,7 +204,7 @@ class Interpreter:
             query,
             found,
             self.lexicon,
-            lambda word: self._has_hits(all_of([*context, ranking.word(word)]), language),
+            lambda mended: self._has_hits(all_of([*context, *map(ranking.word, mended.split())]), language),
         )
 
     def _has_hits(self, match: Node, language: str | None = None) -> bool:

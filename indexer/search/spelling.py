@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from indexer.model.query import Matches
+from indexer.model.query import Matches, Phrase
 from indexer.search.lexicon import Lexicon
 from indexer.search.syntax import Clause
 from indexer.text.analysis import compounds, fold
@@ -14,6 +14,7 @@ from indexer.text.analysis import compounds, fold
 SHORTEST = 4  # a shorter word is one slip away from too many others
 TWO_SLIPS_FROM = 8
 _LONGEST = 32
+_SHORTEST_HALF = 2
 _MOST_WORDS = 6  # corrected in one query
 _SPELLING_HITS = 3
 _MOST_TRIED = 5  # candidates of one kind, each tried beside the other words
@@ -46,7 +47,7 @@ def typos(clauses: Sequence[Clause], lexicon: Lexicon) -> list[Typo]:
 
 
 def correct(query: str, found: Sequence[Typo], lexicon: Lexicon, fits: Callable[[str], bool] | None) -> str:
-    """The query with its typos mended. `fits` says whether a word has hits together with the sound words."""
+    """The query with its typos mended. `fits` says whether a mending has hits beside the sound words."""
     for typo in reversed(found):
         if word := _best(typo.word, lexicon, fits):
             query = query[: typo.start] + word + query[typo.end :]
@@ -66,7 +67,7 @@ def as_written(corrected: str, typed: str, matches: Matches) -> str:
 def _best(typo: str, lexicon: Lexicon, fits: Callable[[str], bool] | None) -> str:
     fallback = ""
     for kind in _candidates(typo, lexicon):
-        for word in islice(filter(lexicon.holds, kind), _MOST_TRIED):
+        for word in islice((each for each in kind if all(map(lexicon.holds, each.split()))), _MOST_TRIED):
             if fits is None or fits(word):
                 return word
             fallback = fallback or word
@@ -74,7 +75,7 @@ def _best(typo: str, lexicon: Lexicon, fits: Callable[[str], bool] | None) -> st
 
 
 def _candidates(typo: str, lexicon: Lexicon) -> Iterator[list[str]]:
-    """One slip after the first letter, then one in it, then two. Within each, the most common word first."""
+    """One slip after the first letter, one in it, a lost space, two slips. Within each, the commonest first."""
     from rapidfuzz import process  # slow to import, and most searches have no typo
     from rapidfuzz.distance import OSA
 
@@ -85,7 +86,18 @@ def _candidates(typo: str, lexicon: Lexicon) -> Iterator[list[str]]:
     yield [word for word, slips, _ in near if slips == 1]
     others = lexicon.existing(_first_letter_slips(typo), lexicon.prose)
     yield sorted(others, key=lambda word: (-others[word], word))
+    yield _parted(typo, lexicon)
     yield [word for word, slips, _ in near if slips == 2]
+
+
+def _parted(typo: str, lexicon: Lexicon) -> list[str]:
+    """As two words that are side by side in a title. In a body, neighbours may be two items of a list."""
+    if "title" not in lexicon.prose:
+        return []
+    pairs = [(typo[:cut], typo[cut:]) for cut in range(_SHORTEST_HALF, len(typo) - _SHORTEST_HALF + 1)]
+    known = lexicon.existing({half for pair in pairs for half in pair}, ("title",))
+    pairs = [pair for pair in pairs if known.keys() >= set(pair) and lexicon.count(Phrase("title", pair))]
+    return [" ".join(pair) for pair in sorted(pairs, key=lambda pair: -min(known[half] for half in pair))]
 
 
 def _first_letter_slips(typo: str) -> set[str]:

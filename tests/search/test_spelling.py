@@ -31,6 +31,13 @@ def test_the_other_words_choose_between_candidates(searching):
     assert search("block dress").corrected is None
 
 
+def test_words_that_were_run_together_are_parted_if_a_title_has_them_side_by_side(searching):
+    search = searching([page("1", "Glass screen protector"), page("2", "Glass", "table\nprotector")])
+    reply = search("screenprotector glass")
+    assert (ids(reply), reply.corrected, reply.relaxed) == (["1"], "screen protector glass", False)
+    assert search("tableprotector").corrected is None
+
+
 def test_correction_can_be_turned_off(shop):
     assert shop.using(typos=False)("jaket").total == 0
 
