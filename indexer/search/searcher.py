@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from indexer.engines.protocol import Index
 from indexer.model.errors import UsageError
-from indexer.model.query import AnyOf, Filter, Matches, Query, Term
-from indexer.model.record import Key
+from indexer.model.query import AnyOf, Filter, Matches, Query, Term, Whole
+from indexer.model.record import Key, skus
 from indexer.model.result import VISITOR, Access, SearchReply, SearchRequest, Suggestion
 from indexer.model.schema import Edition, Field
 from indexer.model.tuning import Tuning
@@ -27,6 +27,7 @@ from indexer.search.syntax import within_length, within_limits
 from indexer.search.visibility import Visible
 from indexer.settings.search import SearchSettings
 from indexer.text.analysis import primary, whole
+from indexer.text.document import translation_id
 
 MOST_SUGGESTIONS = 50
 _MOST_PINNED = 100
@@ -93,7 +94,7 @@ class Searcher:
         matches, relaxed, pinned = self.find(meaning, query, access, request.q)
         marker = Marker(meaning.marks, fragments=meaning.fragments)
         hits = tuple(
-            make_hit(match, rank, meaning, marker, visible, (match.record.source, match.record.id) in pinned)
+            make_hit(match, rank, meaning, marker, visible, sort, (match.record.source, match.record.id) in pinned)
             for rank, match in enumerate(matches.matches, request.offset)
         )
         counts, extents = read_counts(facets, matches.facets, matches.total, self.settings.facet_values)
@@ -201,16 +202,19 @@ class Searcher:
         return tuned
 
     def _keys(self, targets: Sequence[str], query: Query) -> tuple[Key, ...]:
-        """The visible records with these ids or addresses, in that order."""
-        match = AnyOf((Filter("id", tuple(targets)), Filter("url", tuple(targets))))
-        lookup = Query(
-            match=match, hidden_sources=query.hidden_sources, language=query.language, limit=_MOST_PINNED
-        )
+        """The visible records with these ids, addresses or SKUs, and their translations, in that order."""
+        by_sku = (Whole("codes", form) for target in targets if (form := whole(target)))
+        match = AnyOf((Filter("id", tuple(targets), boost=2.0), Filter("url", tuple(targets), boost=2.0), *by_sku))
+        lookup = Query(match=match, hidden_sources=query.hidden_sources, all_translations=True, limit=_MOST_PINNED)
         records = [found.record for found in self.index.search(lookup).matches]
-        named = (
-            r for target in targets for r in records if target.casefold() in (r.id.casefold(), r.url.casefold())
+        keys = (
+            (record.source, id)
+            for target in targets
+            for record in records
+            if target.casefold() in map(str.casefold, (record.id, record.url, *skus(record)))
+            for id in (record.id, *(translation_id(record.id, language) for language in record.translations))
         )
-        return tuple(dict.fromkeys((record.source, record.id) for record in named))
+        return tuple(dict.fromkeys(keys))
 
 
 def _passage_terms(meaning: Meaning, lexicon: Lexicon) -> tuple[Term, ...]:

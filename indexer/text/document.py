@@ -129,6 +129,10 @@ def from_number(number: float, kind: FieldType) -> Scalar:
     return int(number) if kind == "integer" and number.is_integer() else number
 
 
+def translation_id(id: str, language: str) -> str:
+    return f"{id}@{language}"
+
+
 def audience(record: Record) -> tuple[str, ...]:
     """Marks that decide `Query.language`.
 

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from indexer.model.record import Variant
 from indexer.search.snippets import Marker
-from tests.search.shop import page
+from tests.search.shop import FIELDS, page, product, variant
 
 
 def test_the_snippet_is_the_best_passage_and_the_link_leads_to_it(shop):
@@ -29,6 +30,10 @@ def test_markup_in_a_page_stays_text(shop):
         ({"q": "blue oxford"}, "SH1-BX"),
         ({"q": "oxford", "filters": ("size:M",)}, "SH1-RM"),
         ({"q": "oxford"}, None),
+        ({"q": "oxford", "sort": "-price"}, "SH1-BX"),
+        ({"q": "oxford", "sort": "-price", "filters": ("color:Red",)}, "SH1-RM"),
+        ({"q": "red oxford", "sort": "-price"}, "SH1-RM"),
+        ({"q": "oxford", "sort": "title"}, None),
     ],
 )
 def test_a_hit_names_the_variant_that_matched(shop, asked, variant):
@@ -85,3 +90,10 @@ def test_a_snippet_repeats_the_title_only_when_nothing_else_matches(searching):
     search = searching([page("a", "Green tea", "Green tea\nBrew tea briefly.")])
     assert search("tea").hits[0].snippet == "Brew <mark>tea</mark> briefly."
     assert search("green").hits[0].snippet == "<mark>Green</mark> tea Brew tea briefly."
+
+
+def test_a_product_shows_its_lowest_price_though_one_variant_has_none(searching):
+    variants = (variant("A", "Red", "S", 30.0), variant("B", "Red", "M", 20.0), Variant("C", fields={"size": "L"}))
+    search = searching([product("P", "Jumper", variants=variants)], fields=FIELDS)
+    assert search("jumper").hits[0].fields["price"] == 20
+    assert "price" not in search("jumper", filters=("size:L",)).hits[0].fields

@@ -1,11 +1,12 @@
 import pytest
+from msgspec.structs import replace
 
 from indexer.model.errors import UsageError
 from indexer.model.tuning import Pin, Synonym, Tuning
 from indexer.search.synonyms import read_synonym
 from indexer.search.tuning import TuningFiles
 from indexer.settings.search import SearchSettings
-from tests.search.shop import ids
+from tests.search.shop import ids, page, product
 
 
 @pytest.mark.parametrize(
@@ -46,6 +47,19 @@ def test_pins_come_first_once_and_obey_filters(shop):
     assert ids(pinned("jaket", offset=1)) == ["returns", "JK2"]
     assert ids(pinned("jacket", filters=("color:Blue",))) == ["JK2"]
     assert ids(pinned("jacket", sort="price")) == ["JK2", "returns"]
+
+
+def test_a_pin_may_name_a_variants_sku(shop):
+    assert ids(shop.using(Tuning(pins=(Pin("offer", ("sh1-bx", "JK2")),)))("offer")) == ["SH1", "JK2"]
+
+
+@pytest.mark.parametrize(("lang", "expected"), [("", ["A", "faq"]), ("de", ["A@de"]), ("fr", ["A", "faq"])])
+def test_a_pinned_product_appears_in_the_visitors_language(searching, lang, expected):
+    rug = replace(product("A", "Rug"), translations=("de",))
+    german = replace(product("A@de", "Teppich"), language="de", translation_of="A")
+    search = searching([rug, german, page("faq", "Questions", language="fr")])
+    pinned = search.using(Tuning(pins=(Pin("offer", (rug.url, "https://shop.test/faq")),)))
+    assert ids(pinned("offer", lang=lang)) == expected
 
 
 def test_a_pin_does_not_stop_a_query_from_relaxing(shop):

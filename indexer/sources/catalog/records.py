@@ -14,6 +14,7 @@ from indexer.sources.catalog.assembly import Assembler
 from indexer.sources.catalog.inputs.rows import Cells
 from indexer.sources.catalog.layouts.layout import BadRow, Entry
 from indexer.sources.catalog.plan import Plan
+from indexer.text.document import translation_id
 
 PRICES = ("$price", "$regular_price", "$currency")
 
@@ -54,7 +55,7 @@ class Maker:
             for record, where in (pair for pair in other.records if pair[0].id in originals):
                 translated[record.id].append(language)
                 made.records.append(
-                    (replace(record, id=f"{record.id}@{language}", translation_of=record.id), where)
+                    (replace(record, id=translation_id(record.id, language), translation_of=record.id), where)
                 )
         if languages:
             made.records = [
