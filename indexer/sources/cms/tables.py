@@ -43,7 +43,7 @@ class Table:
             return sa.null()
         if name.lower() not in self.columns:
             has = ", ".join(self.columns.values())
-            raise SourceError(f'{self.name} has no column "{name}", only {has}; set the right name under `schema`')
+            raise SourceError(f'{self.name} has no column "{name}", only {has}; correct it in `schema` or `fields`')
         return sa.column(sa.quoted_name(self.columns[name.lower()], None))
 
 
