@@ -35,6 +35,8 @@ from crawler.workers import Workers
 if TYPE_CHECKING:
     from crawler.render import Renderer
 
+BLANK_BYTES = 8  # a script that crashes sends 200 and nothing, or a few line ends
+
 
 @dataclass(frozen=True)
 class Companion:
@@ -130,6 +132,13 @@ class Content:
                 reply.robots, self._manners.agent
             )
             return replace(copy, verdict="noindex" if barred else self._own_verdict(url)), []
+        if (
+            copy.size <= BLANK_BYTES
+            and (last := self._previous.visit(url))
+            and last.copy
+            and last.copy.size > BLANK_BYTES
+        ):
+            raise FetchFailed("blank", "it answered with a blank page", reply.status, reply.attempts)
         stored = str(reply.path), copy.encoding, copy.digest, copy.language, copy.robots
         page = Download(url, reply.url, *stored, self.missing.get(origin_of(url)), bool(series_of(url, depth)))
         try:

@@ -184,13 +184,18 @@ class Crawler:
     async def _sitemaps(self, visitor: Visitor, origin: str, start: str) -> tuple[list[str], int, Role]:
         try:
             rules = await visitor.robots.rules(origin)
-        except FetchFailed:  # then the last run's sitemaps stand in
-            last = self._previous.pool.roots() if self._previous.pool else []
-            return [entry.url for entry in last if entry.referrer == origin + "/robots.txt"], 0, "guessed-sitemap"
+        except FetchFailed:
+            return self._last_sitemaps(origin), 0, "guessed-sitemap"
         if rules.sitemaps:
             return [self._scope.spelling.clean(url) for url in rules.sitemaps], 0, "sitemap"
         guesses = [f"{origin}/sitemap.xml", f"{directory_of(start)}sitemap.xml"]
+        guesses += self._last_sitemaps(origin) if rules.withheld else []
         return [url for url in guesses if rules.allows(url) or not self._settings.obey_robots], 0, "guessed-sitemap"
+
+    def _last_sitemaps(self, origin: str) -> list[str]:
+        """They stand in while robots.txt cannot be read."""
+        last = self._previous.pool.roots() if self._previous.pool else []
+        return [entry.url for entry in last if entry.referrer == origin + "/robots.txt"]
 
     def _undo_broken_redirects(self) -> bool:
         """A redirect into a loop or to a failing page is a failure, not a move. Returns whether there were any."""

@@ -8,7 +8,8 @@ from protego import Protego
 from w3lib.encoding import html_to_unicode
 
 from crawler.fetch import Fetcher
-from crawler.replies import FetchFailed
+from crawler.media import HTML_TYPES
+from crawler.replies import GONE, FetchFailed
 from crawler.settings import CrawlSettings
 from crawler.signals import agent_name
 from crawler.urls import origin_of, resolve
@@ -22,7 +23,8 @@ _RULE = re.compile(r"(?i)\s*dis+al+[oa]w\s*:?\s*([^\s#]+)")
 class Rules:
     """One origin's robots.txt."""
 
-    def __init__(self, content: bytes, url: str, agent: str) -> None:
+    def __init__(self, content: bytes, url: str, agent: str, *, withheld: bool = False) -> None:
+        self.withheld = withheld  # a refusal or a page came in its place, so it may name sitemaps that we miss
         lines = re.split(r"\r\n|\r|\n", html_to_unicode("text/plain; charset=utf-8", content[:PARSED_BYTES])[1])
         self._lines = _group_for(agent, [line.partition("#")[0].strip() for line in lines])
         self._parsed = _parse(self._lines.values())
@@ -77,12 +79,13 @@ class Robots:
                 raise reply.refusal()
         except FetchFailed as error:
             if error.kind == "redirect":  # the RFC counts endless redirects as a missing file
-                return Rules(b"", url, self._agent)
+                return Rules(b"", url, self._agent, withheld=True)
             if error.status is None and error.kind != "timeout":
                 return error  # the host itself is out of reach, so robots.txt is not the news
             message = f"nothing may be fetched while {url} cannot be read: {error}"
             return FetchFailed("robots", message, error.status, error.attempts)
-        rules = Rules(reply.body, url, self._agent)
+        is_text = reply.status == 200 and reply.media_type not in HTML_TYPES
+        rules = Rules(reply.body, url, self._agent, withheld=not is_text and reply.status not in GONE)
         if self._settings.obey_robots:
             host = self._fetcher.host(url)
             host.delay = max(host.delay, rules.delay)

@@ -108,11 +108,14 @@ class Visitor:
             known = None if self._renders(url) else self._previous.reusable(url)
             headers = _validators(known) | (AS_SENT if entry.role in SITEMAP_ROLES else {})
             reply = await self._fetcher.once(sent, headers, self._limit(entry), partial(self._file_for, entry))
-            if reply.status not in REDIRECTS:
+            if reply.status in REDIRECTS:
+                sent = reply.location()
+            else:
                 if entry.role == "start" and reply.status < 400 and entry.url in self._scope.moves:
                     self._scope.moved(entry.url, url)
-                return url, await self._answer(entry, url, reply, known)
-            sent = reply.location()
+                settled = await self._answer(entry, url, reply, known)
+                if not (entry.role == "start" and (sent := self._way_out(settled[0]))):
+                    return url, settled
             if self._fetcher.is_login_wall(entry.url, sent):
                 raise self._fetcher.login_wall(reply.status)
             self._fetcher.trust_upgrade(url, sent)
@@ -123,6 +126,12 @@ class Visitor:
                 return entry.url, _redirect(url, reply.status)
             chain.add(url)
         raise self._fetcher.too_many_redirects()
+
+    def _way_out(self, visit: Visit) -> str:
+        """Where a start page's meta refresh leads out of scope. That moves the site, as a redirect does."""
+        target = visit.copy.target if visit.copy else ""
+        excluded = self._scope.exclusion(target) if target else None
+        return target if excluded and excluded.kind in ("outside", "elsewhere") else ""
 
     def _may_follow(self, entry: Entry, url: str) -> bool:
         """False leaves the target to the pool, which has it already or will say why not."""

@@ -35,7 +35,7 @@ class Changes:
         self._choice = choose(survey.facts, self._homes)
         self._ids = self._concerned()
         survey.fetch_records([id for id in self._ids if id not in self._choice.left_out], live)
-        self.notes = (*listing.notes, *self._choice.warnings)
+        self.notes = (*listing.notes, *self._choice.warnings, *self._why_nothing())
 
     def state(self) -> State:
         return State(self._survey.facts, self._survey.faults, self._homes, self._listing.age)
@@ -51,6 +51,22 @@ class Changes:
                 yield from self._of_absence(id, self._listing.absences[id], moves.get(id, ""))
             elif id in self._live and self._removes_unnamed and (id in moves or self._listing.only):
                 yield Gone(id, UNREACHED, moves.get(id, ""))
+
+    def _why_nothing(self) -> Iterator[str]:
+        """A reading that finds nothing succeeds, so it has to say why."""
+        listing, left_out = self._listing, self._choice.left_out
+        for prefix in listing.only:
+            if not any(id.startswith(prefix) and self._is_there(id) for id in self._ids):
+                yield f"no page is known or linked under {prefix}"
+        if not listing.only and self._survey.facts.keys() <= left_out.keys():
+            reasons = {id: absence.message for id, absence in listing.absences.items() if absence.kind == "skipped"}
+            reasons |= {id: reason.message for id, reason in left_out.items()}
+            if id := min(reasons, key=lambda id: (len(id), id), default=""):
+                yield f"no page can be indexed; {id} is left out because {reasons[id]}"
+
+    def _is_there(self, id: str) -> bool:
+        absence = self._listing.absences.get(id)
+        return id in self._live or not absence or absence.kind != "gone" or bool(absence.target)
 
     def _concerned(self) -> list[str]:
         """With `only`, also the pages elsewhere that become a duplicate, or cease to be one."""

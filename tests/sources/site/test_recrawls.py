@@ -257,3 +257,62 @@ def test_a_killed_crawl_resumes_and_fetches_only_what_is_missing(site, source):
         killed.set()
     assert source.run().counts.added == 16
     assert sorted(site.asked()) == [f"/{name}" for name in late]
+
+
+@pytest.mark.parametrize("refusal", [401, 403, page("One moment"), redirect("/login"), redirect("/robots.txt")])
+def test_the_sitemaps_that_robots_txt_named_are_read_while_it_is_withheld(site, source, refusal):
+    site.fill("a", "b")
+    site.routes |= {
+        "/robots.txt": Answer("Sitemap: /map.xml", type="text/plain"),
+        "/map.xml": Answer(sitemap(site.url + "listed"), type="text/xml"),
+        "/listed": page("Listed"),
+    }
+    source.run()
+    site.routes["/robots.txt"] = refusal
+    for _ in range(2):
+        assert source.run("unchanged").counts.unchanged == 4
+    site.routes["/robots.txt"] = 404
+    source.run()
+    assert source.ids == {"/", "/a", "/b"}
+
+
+@pytest.mark.parametrize("body", ["", "\r\n"])
+def test_a_page_that_turns_blank_has_failed_and_hides_nothing(site, indexed, body):
+    site.routes["/hub"] = Answer(body)
+    for _ in range(2):
+        assert indexed.run("unchanged").counts.failed == 1
+    assert indexed.ids == ALL
+    assert "blank page" in indexed.why("/hub")
+
+
+def test_a_start_page_whose_meta_refresh_leaves_its_directory_moves_the_crawl(site, source):
+    def alias(version):
+        return page("Redirecting", head=f'<meta http-equiv="refresh" content="0; url=../{version}/">')
+
+    site.routes |= {"/latest/": alias("v1"), "/v1/": page("Manual", "a", "/blog"), "/v1/a": page("Anvils")}
+    site.routes |= {"/v2/": page("Manual", "a"), "/v2/a": page("Anvils"), "/blog": page("Blog")}
+    source.configure(start=site.url + "latest/")
+    source.run()
+    assert source.ids == {"/v1/", "/v1/a"}
+    source.run("unchanged")
+    site.routes["/latest/"] = alias("v2")
+    source.run()
+    assert source.ids == {"/v2/", "/v2/a"}
+
+
+@pytest.mark.parametrize(
+    ("home", "reason"),
+    [
+        ("<title>App</title><div id=root></div>", "render = true"),
+        (page("Staging", head='<meta name="robots" content="noindex">'), "noindex"),
+    ],
+)
+def test_a_site_with_no_page_to_index_says_why(site, source, home, reason):
+    site.routes["/"] = home
+    (note,) = source.run().sources[0].notes
+    assert note.startswith(f"no page can be indexed; {site.url} is left out") and reason in note
+
+
+def test_a_prefix_with_no_page_under_it_is_named(site, indexed):
+    notes = indexed.run("unchanged", only=("/hub", "/hbu")).sources[0].notes
+    assert notes == [f"no page is known or linked under {site.url}hbu"]
