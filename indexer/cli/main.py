@@ -57,6 +57,9 @@ class Commands(click.Group):
         except (SitedexError, OSError, sqlite3.OperationalError) as error:
             complain(str(error))
             ctx.exit(USAGE if isinstance(error, UsageError) else FAILED)
+        except sqlite3.DatabaseError as error:
+            complain(f"a database in {ctx.obj.var} cannot be used: {error}; restore it from a backup")
+            ctx.exit(FAILED)
 
 
 @click.group("sitedex", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -10,6 +10,7 @@ from urllib.parse import quote, urlencode
 
 import msgspec
 
+from crawler.urls import resolve, without_password
 from indexer.model.errors import SitedexError, UsageError
 from indexer.model.job import Job, JobRequest
 from indexer.model.status import CoreStatus, Why
@@ -31,9 +32,9 @@ class _Problem(msgspec.Struct):
 
 class RemoteCore:
     def __init__(self, server: str, name: str | None) -> None:
-        if not server.lower().startswith(("http://", "https://")) or "@" in server.split("/")[2]:
+        if not (address := resolve(server)) or without_password(server) != server:
             raise UsageError("--server takes an address such as https://example.com/search/, with no login in it")
-        self.server, self.name = server.rstrip("/"), name or DEFAULT_CORE
+        self.server, self.name = address.rstrip("/"), name or DEFAULT_CORE
 
     def submit(self, request: JobRequest) -> Job:
         body: dict[str, object] = {"sources": request.sources}
@@ -84,6 +85,8 @@ class RemoteCore:
         data = None if body is None else msgspec.json.encode(body)
         request = urllib.request.Request(address, data, {"Content-Type": "application/json"})
         if token := os.environ.get("SITEDEX_TOKEN", "").strip():
+            if not (token.isascii() and token.isprintable()):
+                raise UsageError("SITEDEX_TOKEN must be one line of ASCII characters")
             request.add_unredirected_header("Authorization", f"Bearer {token}")
         try:
             with urllib.request.build_opener(_NoRedirects).open(request, timeout=TIMEOUT_SECONDS) as reply:

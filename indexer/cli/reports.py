@@ -17,7 +17,7 @@ def job_summary(job: Job) -> Iterator[str]:
     published = f"generation {job.generation}"
     ending = {
         "published": f"published {published}" if job.generation else "published",
-        "unchanged": "found nothing to change",
+        "unchanged": "ended" if job.request.dry_run else "found nothing to change",
         "held": "is held",
         "failed": "failed",
         "aborted": "was aborted",
@@ -98,10 +98,11 @@ def _source_row(source: SourceStatus) -> list[str]:
 
 def _job_row(job: Job) -> list[str]:
     what = job.mode if job.request.kind == "index" else job.request.kind
+    marked = "dry run" if job.request.dry_run else what
     changes = f"+{job.counts.added:,} ~{job.counts.changed:,} -{job.counts.removed:,}"
     errors = counted(job.counts.failed, "error") if job.counts.failed else ""
     when = _when(job.started or job.queued)
-    return [str(job.id), when, what, job.trigger, job.state, f"{job.seconds:.1f} s", changes, job.error or errors]
+    return [str(job.id), when, marked, job.trigger, job.state, f"{job.seconds:.1f} s", changes, job.error or errors]
 
 
 def _when(moment: datetime) -> str:

@@ -55,8 +55,9 @@ class Core:
 
     def submit(self, request: JobRequest, trigger: str, *, reserve: bool = False) -> Job:
         """Queue a job, or join an equal one that is waiting. A bad request raises UsageError."""
+        request = requests.completed(self.home, request)
         self.home.store().close()  # makes it, if need be: a server finds the cores to serve by their stores
-        return self.queue.submit(requests.completed(self.home, request), trigger, reserve=reserve)
+        return self.queue.submit(request, trigger, reserve=reserve)
 
     def run(self, request: JobRequest, trigger: str, workers: Workers) -> Job:
         """Queue a job and see it to its end in this process."""

@@ -7,9 +7,8 @@ from indexer.settings.source import GuardSettings
 def failure(counts: Counts, live: int, guard: GuardSettings) -> str | None:
     """Why the source as a whole has failed, if it has."""
     if counts.failed > guard.failed_count and counts.failed > guard.failed_share * counts.read:
-        return (
-            f"{counts.failed:,} of {counts.read:,} could not be read, which is more than {guard.failed_share:.0%}"
-        )
+        limit = f"{guard.failed_share:.0%} (guard.failed_share)"
+        return f"{counts.failed:,} of {counts.read:,} could not be read, which is more than {limit}"
     if counts.failed and counts.failed == counts.read and not live:
         return "nothing in it could be read"
     return None

@@ -11,6 +11,7 @@ from indexer.settings.source import SourceSettings
 from indexer.sources.protocol import Place, Source
 from indexer.store.generations import SourceEntry
 from indexer.store.history import History
+from indexer.store.layout import STORE_FILE
 from indexer.store.locks import Lock
 from indexer.store.records import Store
 
@@ -32,7 +33,9 @@ class Home:
         return Lock(self.directory / "locks" / "write")
 
     def entries(self) -> dict[str, SourceEntry]:
-        """The sources in the live generation."""
+        """The sources in the live generation. Asking makes no store, which would make a misspelt core exist."""
+        if not (self.directory / STORE_FILE).exists():
+            return {}
         with self.store() as store:
             return store.sources(store.live())
 

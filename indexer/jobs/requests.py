@@ -5,6 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from crawler.config import nearest
+from crawler.urls import resolve
 from indexer.jobs.holds import held_job
 from indexer.jobs.home import Home
 from indexer.model.errors import NotFound, UsageError
@@ -45,6 +46,7 @@ def check_known(home: Home, names: tuple[str, ...], known: set[str]) -> None:
 def _index(home: Home, request: JobRequest) -> JobRequest:
     sources = home.sources()
     check_known(home, request.sources, {*sources, *request.targets})
+    home.settings_for(request)  # a target's bad settings are bad usage, not a failed job
     readable = [name for name, settings in sources.items() if home.readable(name, settings)]
     for name in request.sources:
         if name not in readable and name not in request.targets:
@@ -56,7 +58,7 @@ def _index(home: Home, request: JobRequest) -> JobRequest:
         sites = tuple(name for name in request.sources or readable if types[name] == "site")
         if not sites:
             raise UsageError("only a site's pages can be refreshed by address, and this job reads no site")
-        if not all(prefix.lower().startswith(("http://", "https://", "/")) for prefix in request.only):
+        if not all(prefix.startswith("/") or resolve(prefix) for prefix in request.only):
             raise UsageError("an address prefix starts with http://, https:// or /")
         return replace(request, sources=sites)
     if not sources and not request.sources:

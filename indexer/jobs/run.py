@@ -167,6 +167,8 @@ def _settle(job: Job, errors: list[str], *, aborted: bool) -> None:
         job.state = "failed" if problems else "held"
     else:
         job.state = "published" if job.generation else "unchanged"
+    if job.request.kind == "index" and not job.request.sources:
+        job.notes.append("nothing was read: the core's sources are fed by imports, uploads or promotions")
     if dry:
         job.notes.append("a dry run: nothing was published")
     job.error, job.ended = "; ".join(problems + held) or None, now()

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from crawler.config import nearest
+from crawler.manifest import ERRORS, MANIFEST
 from indexer.model.errors import UsageError
 from indexer.model.job import Target
 from indexer.settings.config import checked_name, load_source
@@ -83,6 +84,8 @@ def _describe(text: str, known: Mapping[str, SourceSettings]) -> tuple[dict[str,
         )
     if path.suffix.lower() == ".zip" or (path / "PublishInfo.xml").exists():
         return {"type": "bundle", "path": literal(str(path))}, _slug(path.stem)
+    if (path / MANIFEST).is_file() and (path / ERRORS).is_file():
+        raise UsageError(f"{text} is a crawl's run directory; `sitedex import` reads it")
     if path.is_dir():
         return {"type": "site", "path": literal(str(path))}, _slug(path.name)
     if path.suffix.lower() == ".xml" and _is_droid_config(path):

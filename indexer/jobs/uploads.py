@@ -29,7 +29,9 @@ def upload_request(home: Home, source: str, path: Path, *, force: bool = False) 
     kind = known.type if known else "bundle" if path.suffix.lower() == ".zip" else "catalog"
     if kind not in ("catalog", "bundle"):
         raise UsageError(f'"{source}" is a {kind} source; only catalogs and bundles can be uploaded')
-    target = Target({"type": kind, "path": literal(str(path))}, remember=kind == "catalog")
+    configured = home.config.sources_of(home.name).get(source)
+    remember = kind == "catalog" and not (configured and configured.has_origin())
+    target = Target({"type": kind, "path": literal(str(path))}, remember=remember)
     return JobRequest(sources=(source,), targets={source: target}, force=force)
 
 

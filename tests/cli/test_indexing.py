@@ -91,6 +91,9 @@ def test_a_refused_import_call_keeps_the_run_and_gives_the_command(sitedex, smal
         (["index", "{site}down/"], 1, "down/"),
         (["index", "nothing.csv"], 2, "is not a source"),
         (["import", "."], 2, "manifest.txt"),
+        (["index", "{site}", "--base-url", "example.com"], 2, "must be a full address"),
+        (["index", "{site}", "--only", "http://[x"], 2, "an address prefix"),
+        (["index", "--server", "http://[x"], 2, "--server takes an address"),
         (["--config", "filtered.toml", "index", "help"], 2, "filters.txt line 2"),
         (["--config", "misspelt.toml", "index"], 2, 'did you mean "token"'),
         (["--config", "absent.toml", "status"], 2, "No such file"),
@@ -122,3 +125,33 @@ def test_a_base_name_stands_for_the_core_of_each_language(sitedex, workshop):
     for language, title in (("en", "Rug"), ("de", "Teppich")):
         result = sitedex("--config", workshop.file, "export", "--core", f"Shop{language}", "--records", "data")
         assert title in result.stdout and result.stderr == f"Record set Shop_{language}_data\n"
+
+
+def test_a_refused_command_leaves_no_core_behind(sitedex, workshop):
+    sitedex("index", workshop.write(products(2)))
+    sitedex("index", "nothing.csv", "--core", "mian", status=2)
+    sitedex("promote", "main", "lvie", "--to-url", "https://example.com/", status=2)
+    assert "Other cores" not in sitedex("status").stdout
+
+
+def test_a_run_is_no_target_and_a_core_of_imports_says_that_it_read_nothing(sitedex, small_site):
+    small_site.fill(2)
+    run = sitedex("crawl", small_site.url).stdout.splitlines()[-1]
+    assert "`sitedex import` reads it" in sitedex("index", run, status=2).stderr
+    sitedex("import", run)
+    assert "nothing was read" in sitedex("index").stdout
+
+
+def test_a_dry_run_is_not_told_as_a_job_that_found_nothing(sitedex, workshop):
+    said = sitedex("index", workshop.write(products(2)), "--dry-run").stdout
+    assert "2 added" in said and "nothing to change" not in said
+    assert "dry run" in sitedex("status").stdout
+
+
+def test_a_damaged_store_gets_one_line(sitedex, workshop):
+    sitedex("index", workshop.write(products(2)))
+    store = workshop.var / "cores/main/store.db"
+    content = store.read_bytes()
+    store.write_bytes(content[:8192].ljust(len(content), b"x"))
+    (line,) = sitedex("status", status=1).stderr.splitlines()
+    assert "malformed; restore it from a backup" in line

@@ -46,3 +46,9 @@ def test_a_crawl_imports_through_the_server_and_waits(sitedex, workshop, server,
     assert workshop.search("topic2").total == 1
     small_site.fill(0)
     assert "would lose 3" in sitedex("crawl", small_site.url, "--import-url", address, "--wait", status=3).stderr
+
+
+def test_a_token_that_cannot_be_sent_is_refused_without_being_shown(sitedex, small_site, monkeypatch):
+    monkeypatch.setenv("SITEDEX_TOKEN", "first\nsecond")
+    said = sitedex("status", "--server", small_site.url, status=2).stderr
+    assert "SITEDEX_TOKEN must be one line" in said and "first" not in said

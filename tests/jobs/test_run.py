@@ -288,3 +288,14 @@ def test_a_generations_changes_are_listed_by_kind_and_page(workshop):
     assert listed(limit=1) == listed(change="removed") == [("p29", "removed")]
     assert listed(change="changed") == [("p28", "changed")]
     assert listed(change="added", offset=1) == [("p41", "added"), ("p42", "added")]
+
+
+def test_an_old_upload_does_not_come_back_when_its_source_leaves_the_configuration(workshop):
+    core = workshop.core()
+    path = core.upload_path("shop", "shop.csv")
+    path.write_text("id,name\np0,Uploaded once\n")
+    assert core.see_through(core.submit_upload("shop", path, "test").id, workshop.workers).state == "published"
+    workshop.publish(products(3), force=True)
+    workshop.configure("")
+    assert workshop.run().state == "unchanged"
+    assert len(workshop.records()) == 3
