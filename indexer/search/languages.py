@@ -46,7 +46,7 @@ class Languages:
 
     def stop_words(self, language: str) -> frozenset[str]:
         """Without a language, those of the main ones: a few German pages must not take `die` out of `die cast`."""
-        return frozenset(_STOP_WORDS.get(language, "").split()) if language else self._main_stop_words
+        return frozenset(_STOP_WORDS.get(primary(language), "").split()) if language else self._main_stop_words
 
     def _written_in(self, tags: list[str]) -> Node:
         if "" not in tags:

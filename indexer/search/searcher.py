@@ -26,7 +26,7 @@ from indexer.search.synonyms import Thesaurus
 from indexer.search.syntax import within_length, within_limits
 from indexer.search.visibility import Visible
 from indexer.settings.search import SearchSettings
-from indexer.text.analysis import primary, whole
+from indexer.text.analysis import full_tag, whole
 from indexer.text.document import translation_id
 
 MOST_SUGGESTIONS = 50
@@ -185,7 +185,7 @@ class Searcher:
             filters=self.checked_list(request.filters, "filter"),
             facets=self.checked_list(request.facets, "facet"),
             sort=within_length(request.sort, "the sort order", self.settings),
-            lang=primary(within_length(request.lang, "the language", self.settings)),
+            lang=full_tag(within_length(request.lang, "the language", self.settings)),
         )
 
     def _view(self, access: Access) -> tuple[Visible, Lexicon]:

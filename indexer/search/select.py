@@ -21,7 +21,7 @@ from indexer.search.snippets import Marker
 from indexer.search.syntax import within_length, within_limits
 from indexer.search.translation import ANY_TEXT, Translator, split_filters, unscored
 from indexer.search.visibility import Visible
-from indexer.text.analysis import primary
+from indexer.text.analysis import full_tag
 
 _FACET_OPTIONS = r"facet\.(?:limit|mincount|offset|sort)"
 _SUPPORTED = re.compile(rf"facet|facet\.field|facet\.method|(?:f\..+\.)?{_FACET_OPTIONS}")
@@ -92,7 +92,7 @@ def select(searcher: Searcher, params: Mapping[str, Sequence[str]], access: Acce
     wanted = given.names("fl", "*")
     faceted = dict.fromkeys(given.texts("facet.field") if given.flag("facet") else ())
     query = Query(
-        language=primary(given.text("lang")),
+        language=full_tag(given.text("lang")),
         facets=tuple(_facet(name, given, visible) for name in faceted),
         sort=_sort(given.text("sort"), visible),
         offset=start,

@@ -146,9 +146,14 @@ def wholes(text: str) -> list[str]:
     return [full, *(ALIAS + form for form in forms if form and form != full)]
 
 
+def full_tag(language: str) -> str:
+    """`de-ch` for `de-CH` or `de_ch`."""
+    return language.replace("_", "-").strip().lower()
+
+
 def primary(language: str) -> str:
     """`de` for `de-CH` or `de_DE`."""
-    return language.replace("_", "-").partition("-")[0].strip().lower()
+    return full_tag(language).partition("-")[0].strip()
 
 
 def stemmer_of(language: str) -> str:

@@ -16,7 +16,7 @@ VALUE_GAP = 100  # unused positions between two values of a text field, so that 
 
 WORDY_TYPES = ("string", "path")  # indexed as text that matches without regard to case; the rest as numbers
 
-# The marks that `audience` gives. The last two are followed by a primary language tag.
+# The marks that `audience` gives. The last two are followed by a language tag in lower case.
 TRANSLATED = "translated"
 FALLBACK = "fallback"
 WRITTEN_IN = "in:"
@@ -136,13 +136,14 @@ def translation_id(id: str, language: str) -> str:
 def audience(record: Record) -> tuple[str, ...]:
     """Marks that decide `Query.language`.
 
-    A language shows what is WRITTEN_IN it, and each FALLBACK that is not REPLACED_IN it. No language shows
-    all that is not TRANSLATED.
+    A tag such as `de-ch` shows what is WRITTEN_IN it or in `de`, and each FALLBACK that is not REPLACED_IN `de`,
+    but nothing that is REPLACED_IN `de-ch`. No language shows all that is not TRANSLATED.
     """
-    marks = [WRITTEN_IN + analysis.primary(record.language)] if record.language else []
+    own, others = analysis.primary(record.language), list(map(analysis.full_tag, record.translations))
+    marks = [WRITTEN_IN + (analysis.full_tag(record.language) if own in others else own)] if own else []
     if record.translation_of:
         marks.append(TRANSLATED)
-    if not record.language or (record.type in PRODUCT_TYPES and not record.translation_of):
+    if not own or (record.type in PRODUCT_TYPES and not record.translation_of):
         marks.append(FALLBACK)
-        marks += [REPLACED_IN + analysis.primary(tag) for tag in record.translations]
-    return tuple(marks)
+        others += [tag for tag in map(analysis.primary, others) if tag != own]
+    return (*marks, *(REPLACED_IN + tag for tag in dict.fromkeys(others)))

@@ -272,6 +272,19 @@ def test_a_language_shows_each_product_once(shelf):
     assert found(index, Term("body", "haus", stemmed=True)) == {"german"}
 
 
+def test_a_region_shows_its_own_translation_in_place_of_the_languages(shelf):
+    index = shelf.publish(
+        [
+            product("us", language="en-US", translations=("de-CH", "de-DE", "en-GB")),
+            product("gb", language="en-GB", translation_of="us", translations=("en",)),
+            product("de", language="de-DE", translation_of="us", translations=("de-CH",)),
+            product("ch", language="de-CH", translation_of="us", translations=("de",)),
+        ]
+    )
+    shown = {"en": "us", "en-GB": "gb", "fr-CH": "us", "de": "de", "de-AT": "de", "de_ch": "ch"}
+    assert {tag: " ".join(ids(index, language=tag)) for tag in shown} == shown
+
+
 def test_hits_carry_their_record_with_its_body_only_if_asked(shop):
     by_id = {record.id: record for record in SHOP}
     assert {m.record.id: m.record for m in shop.search(Query(whole_records=True)).matches} == by_id

@@ -80,7 +80,9 @@ def _visible(query: Query, schema: Mapping[str, Field]) -> str:
     hidden = [clauses.holds(Filter("source", query.hidden_sources), schema)] if query.hidden_sources else []
     if tag := analysis.primary(query.language):
         fallback = boolean(filter=[marked(document.FALLBACK)], without=[marked(document.REPLACED_IN + tag)])
-        required.append(either([marked(document.WRITTEN_IN + tag), fallback]))
+        full = analysis.full_tag(query.language)
+        required.append(either([marked(document.WRITTEN_IN + tag), marked(document.WRITTEN_IN + full), fallback]))
+        hidden.append(marked(document.REPLACED_IN + full))
     elif not query.all_translations:
         hidden.append(marked(document.TRANSLATED))
     return boolean(filter=required, without=hidden)

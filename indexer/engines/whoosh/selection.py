@@ -52,7 +52,9 @@ def _visible(generation: Generation, hidden: tuple[str, ...], language: str, all
         shown = shown & ~holds(generation, Filter("source", hidden))
     if tag := analysis.primary(language):
         fallback = marked(document.FALLBACK) & ~marked(document.REPLACED_IN + tag)
-        return shown & (marked(document.WRITTEN_IN + tag) | fallback)
+        full = analysis.full_tag(language)
+        written = marked(document.WRITTEN_IN + tag) | marked(document.WRITTEN_IN + full)
+        return shown & (written | fallback) & ~marked(document.REPLACED_IN + full)
     return shown if all_translations else shown & ~marked(document.TRANSLATED)
 
 

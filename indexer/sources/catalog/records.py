@@ -14,6 +14,7 @@ from indexer.sources.catalog.assembly import Assembler
 from indexer.sources.catalog.inputs.rows import Cells
 from indexer.sources.catalog.layouts.layout import BadRow, Entry
 from indexer.sources.catalog.plan import Plan
+from indexer.text.analysis import primary
 from indexer.text.document import translation_id
 
 PRICES = ("$price", "$regular_price", "$currency")
@@ -39,7 +40,7 @@ class Maker:
     def make(self, product: Entry) -> Made:
         """Raises BadRow if the product as a whole cannot be made."""
         if product.left_out:
-            return Made(skipped=[Skipped(product.id, product.where, product.left_out)])
+            return _skipped(product)
         languages = sorted(language for language in product.languages() if self._is_wanted(language))
         if wanted := self._plan.language:
             related = (one for one in languages if one.partition("-")[0] == wanted.partition("-")[0])
@@ -47,20 +48,22 @@ class Maker:
             return self._in_language(product.translated(language) if language else product, language and wanted)
         translations = [product.translated(language) for language in languages]
         made = self._in_language(product, "")
-        originals = {record.id for record, _ in made.records}
+        originals = {record.id: record.language for record, _ in made.records}
         translated: dict[str, list[str]] = {id: [] for id in originals}
         for language, entry in zip(languages, translations, strict=True) if originals else ():
             other = self._in_language(entry, language)
             made.until = min(made.until, other.until)
+            for id in originals if entry.left_out else ():
+                translated[id].append(language)  # or the original would stand in for it
             for record, where in (pair for pair in other.records if pair[0].id in originals):
                 translated[record.id].append(language)
                 made.records.append(
                     (replace(record, id=translation_id(record.id, language), translation_of=record.id), where)
                 )
-        if languages:
-            made.records = [
-                (replace(r, translations=tuple(translated.get(r.id, ()))), at) for r, at in made.records
-            ]
+        for n, (record, where) in enumerate(made.records) if languages else ():
+            id = record.translation_of or record.id
+            others = translated[id] if id == record.id else _rivals(record.language, originals[id], translated[id])
+            made.records[n] = replace(record, translations=tuple(others)), where
         return made
 
     def _is_wanted(self, language: str) -> bool:
@@ -69,6 +72,8 @@ class Maker:
         return listed and language != self._settings.own_language()
 
     def _in_language(self, product: Entry, translation: str) -> Made:
+        if product.left_out:
+            return _skipped(product)
         made = Made(until=self._plan.window.dress(product, self._now))
         cells = product.cells
         stated = language_tag(cells.get("$language", "")) or self._settings.own_language()
@@ -172,6 +177,18 @@ class Maker:
                 filter(None, (cells.get("$item_path"), self._plan.item_types.path(variant["$item_type"])))
             )
             variant.update({"$item_path": tuple(paths) if len(paths) > 1 else next(iter(paths))} if paths else {})
+
+
+def _skipped(product: Entry) -> Made:
+    return Made(skipped=[Skipped(product.id, product.where, product.left_out)])
+
+
+def _rivals(language: str, original: str, translations: list[str]) -> list[str]:
+    """The tags that another of a product's records answers for. Of `de-CH` and `de-DE`, only one does for `de`."""
+    base = primary(language)
+    related = sorted(tag for tag in {language, original, *translations} if primary(tag) == base)
+    first = min(related, key=lambda tag: (tag != base, tag != original, tag != f"{base}-{base.upper()}"))
+    return [tag for tag in related if tag != language] if language == first else [base]
 
 
 def _of_product(cells: Cells) -> Cells:

@@ -159,3 +159,15 @@ def test_the_sql_example_works(tmp_path, workers):
 def test_why_names_a_products_skus_where_they_are_the_records(workshop):
     index(workshop, "plain.csv", 'record = "sku"')
     assert "whose SKUs are indexed instead: 00123, 00124, 00125." in sitedex(workshop.file, "why", "shirt")
+
+
+def test_each_language_and_region_finds_a_product_once_unless_its_store_view_hides_it(workshop):
+    rows = ["A,,Bag,1,4", "A,de_de,Tasche,,", "A,de_ch,Sack,,", "A,en_gb,Holdall,,"]
+    rows += ["B,,Box,1,4", "B,de_de,Kiste,2,", "C,,Case,1,4", "C,de_de,Koffer,,Not Visible Individually"]
+    (workshop.directory / "m.csv").write_text(
+        "\n".join(["sku,store_view_code,name,product_online,visibility", *rows])
+    )
+    workshop.configure('[sources.shop]\ntype = "catalog"\npath = "m.csv"\nlanguage = "en"')
+    workshop.run()
+    expected = {"": "A B C", "en": "A B C", "en-GB": "A@en-GB B C", "de": "A@de-DE", "de-CH": "A@de-CH"}
+    assert {tag: " ".join(workshop.found(lang=tag)) for tag in expected} == expected

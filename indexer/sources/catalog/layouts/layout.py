@@ -33,6 +33,7 @@ class Entry:
     left_out: str = ""  # why the shop does not show it
     variants: list["Entry"] = field(default_factory=list)
     translations: dict[str, Cells] = field(default_factory=dict)  # by language, the cells that differ
+    left_out_in: dict[str, str] = field(default_factory=dict)  # by language, why the shop does not show it there
     repeats: list[tuple[str, str, str]] = field(default_factory=list)  # an id, where it came again, and where first
     remarks: tuple[str, ...] = ()  # for the closing summary
 
@@ -44,7 +45,9 @@ class Entry:
         cells = self.cells | self.translations.get(language, {})
         for key in (OPTIONS, ATTRIBUTES) if language in self.translations else ():
             cells[key] = self.cells.get(key, {}) | cells.get(key, {})
-        return replace(self, cells=cells, variants=[variant.translated(language) for variant in self.variants])
+        variants = [variant.translated(language) for variant in self.variants]
+        left_out = self.left_out or self.left_out_in.get(language, "")
+        return replace(self, cells=cells, variants=variants, left_out=left_out)
 
     def adopt(self, variants: Iterable["Entry"]) -> None:
         """Of variants that share an id, the first is kept."""

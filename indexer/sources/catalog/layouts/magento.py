@@ -79,8 +79,9 @@ class Magento(Layout):
             sku = code(row.cells.get("sku")) or sku
             by_sku.setdefault(sku, []).append(row)
         product = self._entry(key, by_sku.pop(key))
-        if not product.left_out and not _is_searched(product.cells):
-            product.left_out = f"its visibility is {quoted(product.cells['visibility'])}"
+        product.left_out = product.left_out or _why_unseen(product.cells)
+        for language, cells in product.translations.items():
+            product.left_out_in[language] = _why_disabled(cells) or _why_unseen(cells)
         variations = _variations(product.cells)
         product.adopt(self._variant(sku, by_sku[sku], variations[sku]) for sku in variations if sku in by_sku)
         product.repeats += [repeat for variant in product.variants for repeat in variant.repeats]
@@ -113,8 +114,8 @@ class Magento(Layout):
         for view, same in sorted(views.items()):
             entry.repeats += first_of(sku, same).repeats
             self._overlay(entry, view, same[0].cells)
-        if (online := text(entry.cells.get("productonline", "1")).lower()) != "enabled" and not truth(online):
-            entry.left_out = f"it is disabled (product_online is {quoted(entry.cells['productonline'])})"
+        entry.left_out = _why_disabled(entry.cells)
+        entry.left_out_in = {language: _why_disabled(cells) for language, cells in entry.translations.items()}
         return entry
 
     def _overlay(self, entry: Entry, view: str, cells: Cells) -> None:
@@ -127,6 +128,19 @@ class Magento(Layout):
         if language_tag(language) == own:
             entry.cells = entry.translated(own).cells
             del entry.translations[own]
+
+
+def _why_disabled(cells: Cells) -> str:
+    online = text(cells.get("productonline", "1"))
+    return (
+        ""
+        if online.lower() == "enabled" or truth(online)
+        else f"it is disabled (product_online is {quoted(online)})"
+    )
+
+
+def _why_unseen(cells: Cells) -> str:
+    return "" if _is_searched(cells) else f"its visibility is {quoted(cells['visibility'])}"
 
 
 def _is_searched(cells: Cells) -> bool:
