@@ -49,6 +49,8 @@ class Links:
         return self._resolved(stated) if stated else ""
 
     def _resolved(self, address: str) -> str:
+        if address.lower().startswith("www."):
+            return f"https://{address}"
         if _ABSOLUTE.match(address):
             return urljoin(self._base or "https:", address) if address[0] == "/" else address
         if _OTHER_SCHEME.match(address):  # such as javascript:

@@ -91,6 +91,14 @@ def scalars(cell: Any) -> list[Scalar]:
     return [] if cell is None else [cell]
 
 
+def addresses(cell: Any) -> Any:
+    """An object that has an address stands for it, though it has a name too."""
+    if isinstance(cell, list):
+        return list(map(addresses, cell))
+    members = {key_of(label): member for label, member in cell.items()} if isinstance(cell, dict) else {}
+    return next((members[key] for key in ("url", "src", "href") if key in members), cell)
+
+
 def text(cell: Any) -> str:
     """A cell's first value as text."""
     if isinstance(cell, str):

@@ -37,7 +37,8 @@ class Window:
             **dict.fromkeys(("price", "sale_price", "regular_price"), self._price),
             **dict.fromkeys(("cost", "rating"), self._number_if_any),
             **dict.fromkeys(("sku", "gtin", "mpn"), _whole_code),
-            **dict.fromkeys(("url", "currency", "language", "sale_start", "sale_end"), values.text),
+            **dict.fromkeys(("currency", "language", "sale_start", "sale_end"), values.text),
+            "url": lambda cell: values.text(values.addresses(cell)),
             "image": self._first,
             "brand": _one_or_more_lines,
             "tags": self._tags,
@@ -147,7 +148,7 @@ class Window:
         return known
 
     def _first(self, cell: Any) -> str:
-        return next(iter(values.split(cell, rf"{self.separators}|,\s*(?=https?://)|,\s+")), "")
+        return next(iter(values.split(values.addresses(cell), rf"{self.separators}|,\s*(?=https?://)|,\s+")), "")
 
     def _tags(self, cell: Any) -> tuple[str, ...]:
         written = values.unescaped(cell) if isinstance(cell, str) else cell  # before its ; can split it

@@ -170,4 +170,4 @@ def test_each_language_and_region_finds_a_product_once_unless_its_store_view_hid
     workshop.configure('[sources.shop]\ntype = "catalog"\npath = "m.csv"\nlanguage = "en"')
     workshop.run()
     expected = {"": "A B C", "en": "A B C", "en-GB": "A@en-GB B C", "de": "A@de-DE", "de-CH": "A@de-CH"}
-    assert {tag: " ".join(workshop.found(lang=tag)) for tag in expected} == expected
+    assert {tag: " ".join(sorted(workshop.found(lang=tag))) for tag in expected} == expected

@@ -278,3 +278,9 @@ def test_a_price_lists_headers_are_understood(catalog, header):
 def test_a_column_called_product_is_not_the_name_beside_a_better_one(catalog):
     assert catalog.read("Product,Product Title (web),Item #\n17,Saw,001\n")["001"].title == "Saw"
     assert not catalog.fields["product"].public
+
+
+def test_an_address_may_be_in_an_object_with_a_name_or_lack_its_scheme(catalog):
+    images = [{"id": 3, "name": "Front view", "src": "https://example.com/a.jpg"}]
+    saw = catalog.read([{"id": 1, "name": "Saw", "url": "www.example.com/saw", "images": images}])["1"]
+    assert (saw.url, saw.fields["image"]) == ("https://www.example.com/saw", "https://example.com/a.jpg")
