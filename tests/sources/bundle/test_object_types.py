@@ -40,6 +40,11 @@ def test_the_built_in_types_read_their_documented_formats(shelf):
     assert [path.name for path in shelf.output.glob("pumps/pumps-0/GRAPHIC/Images/*/*")] == ["casing.svg"]
 
 
+def test_notes_between_authors_are_not_indexed(shelf):
+    text = "Drain the tank.<draft-comment>Ask legal</draft-comment><required-cleanup>Old</required-cleanup>"
+    assert shelf.load(shelf.folder("b0", 0, topics("A", text=text)))[A].body == "Drain the tank."
+
+
 def test_an_edited_stylesheet_transforms_its_type_again(shelf):
     (shelf.root / "base.xsl").write_text(stylesheet("<document><title>One</title></document>"))
     (shelf.root / "own.xsl").write_text(

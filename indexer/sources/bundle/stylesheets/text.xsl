@@ -22,6 +22,8 @@
   <xsl:template match="*/*">
     <xsl:choose>
       <xsl:when test="local-name() = 'section' and not(ancestor::*[local-name() = 'section'])"/>
+      <!-- DITA's and DocBook's notes between authors, which are not published. -->
+      <xsl:when test="contains(' draft-comment remark required-cleanup ', concat(' ', local-name(), ' '))"/>
       <xsl:when test="contains(' a b code codeph em emphasis i keyword partnumber ph span strong sub sup term tm tt u uicontrol xref ', concat(' ', local-name(), ' '))">
         <xsl:apply-templates/>
       </xsl:when>
