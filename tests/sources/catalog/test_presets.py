@@ -181,6 +181,12 @@ def test_a_merchant_table_gives_the_same_records_as_its_xml(catalog, prefix):
     assert catalog.read(feed, "feed.txt") == catalog.forget().sample("merchant.xml")
 
 
+def test_a_merchant_feeds_slashes_part_colors_and_materials_but_not_sizes(catalog):
+    rows = "id,title,link,image_link,color,material,size\n1,Cap,/1,1.jpg,Black/Light Grey,N/A,XS/XL\n"
+    fields = catalog.read(rows)["1"].fields
+    assert (fields["color"], fields["material"], fields["size"]) == (("Black", "Light Grey"), "N/A", "XS/XL")
+
+
 def test_a_merchant_feed_may_be_atom(catalog):
     entry = '<g:id>1</g:id><title>Lamp</title><summary>Tall.</summary><link href="https://example.com/1"/>'
     entry += "<g:image_link>https://example.com/1.jpg</g:image_link><g:price>9,50 EUR</g:price>"

@@ -6,7 +6,9 @@ from typing import ClassVar
 from indexer.sources.catalog.inputs.rows import Row
 from indexer.sources.catalog.layouts.layout import Entry
 from indexer.sources.catalog.layouts.plain import Plain
-from indexer.sources.catalog.values import Notation, text
+from indexer.sources.catalog.values import Notation, split, text
+
+SLASHED = {"color", "material"}  # a feed writes several as Black/Silver
 
 
 class Merchant(Plain):
@@ -38,4 +40,8 @@ class Merchant(Plain):
                 "_google_category": "" if category.isdigit() else category,
             }
             cells.update({column: value.strip() for column, value in added.items() if value.strip()})
+            for column in cells.keys() & SLASHED:
+                parts = split(cells[column], "/")
+                if len(parts) > 1 and min(map(len, parts)) > 1:  # not N/A
+                    cells[column] = parts
         return super().product(key, rows)
