@@ -146,8 +146,8 @@ class SourceIntake(Intake):
         outcome = source.outcome()
         self.report.notes = list(outcome.notes)
         counts = self.compare(complete=outcome.complete)
-        if before is None and self._target and not self._target.named:
-            self._refuse_anothers_records()
+        if before is None and (rival := self.stage.rival(self.store.live())):
+            self._meet(rival)
         remembered = self._target.table if self._target and self._target.remember else before and before.remembered
         entry = SourceEntry(
             type=self.settings.type, private=self.settings.public is False, remembered=remembered or {}
@@ -181,12 +181,13 @@ class SourceIntake(Intake):
     def _open(self) -> Source:
         return self.work.home.open_source(self.name, self.settings, LiveSource(self.store, self.name))
 
-    def _refuse_anothers_records(self) -> None:
-        if rival := self.stage.rival(self.store.live()):
-            raise UsageError(
-                f'most of its addresses or ids belong to the source "{rival}"; add --name {rival} to feed '
-                "that source from here, or --name with a new name to keep both"
-            )
+    def _meet(self, rival: str) -> None:
+        """A new source repeats another, as after a renaming. It is let through if someone chose its name."""
+        shared = f'most of its addresses or ids belong to the source "{rival}"'
+        if self._target and not self._target.named:
+            advice = f"add --name {rival} to feed that source from here, or --name with a new name to keep both"
+            raise UsageError(f"{shared}; {advice}")
+        self.report.notes.append(f"{shared} too; if it replaces that one, run `sitedex remove {rival}`")
 
 
 def _without_notes(outcome: Outcome) -> Outcome:

@@ -1,16 +1,20 @@
 """Checks a request against the core, and fills in what it leaves open, before it is queued."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from crawler.config import nearest
-from crawler.urls import resolve
+from crawler.scope import same_site
+from crawler.urls import resolve, without_password
 from indexer.jobs.holds import held_job
 from indexer.jobs.home import Home
 from indexer.model.errors import NotFound, UsageError
 from indexer.model.job import JobRequest
 from indexer.settings.config import checked_name
+from indexer.settings.site import SiteSettings
+from indexer.settings.source import SourceSettings
 from indexer.store.records import Store
 
 IMPORTED_SOURCE = "site"
@@ -46,24 +50,38 @@ def check_known(home: Home, names: tuple[str, ...], known: set[str]) -> None:
 def _index(home: Home, request: JobRequest) -> JobRequest:
     sources = home.sources()
     check_known(home, request.sources, {*sources, *request.targets})
-    home.settings_for(request)  # a target's bad settings are bad usage, not a failed job
+    named = home.settings_for(request)  # here, so that a target's bad settings are bad usage and no job
     readable = [name for name, settings in sources.items() if home.readable(name, settings)]
     for name in request.sources:
         if name not in readable and name not in request.targets:
             raise UsageError(f'"{name}" has no place to be read from: imports, uploads or promotions feed it')
     if request.only:
-        types = {name: s.type for name, s in sources.items()} | {
-            n: t.table["type"] for n, t in request.targets.items()
-        }
-        sites = tuple(name for name in request.sources or readable if types[name] == "site")
-        if not sites:
-            raise UsageError("only a site's pages can be refreshed by address, and this job reads no site")
-        if not all(prefix.startswith("/") or resolve(prefix) for prefix in request.only):
-            raise UsageError("an address prefix starts with http://, https:// or /")
-        return replace(request, sources=sites)
+        return replace(request, sources=_sites(named or {name: sources[name] for name in readable}, request.only))
     if not sources and not request.sources:
         raise UsageError(f'the core "{home.name}" has no sources yet; try `sitedex index URL` or `sitedex init`')
     return replace(request, sources=request.sources or tuple(readable))
+
+
+def _sites(sources: Mapping[str, SourceSettings], only: tuple[str, ...]) -> tuple[str, ...]:
+    """Those that may have pages under the prefixes. Another site's outage must not fail this one's deployment."""
+    sites = {name: settings for name, settings in sources.items() if isinstance(settings, SiteSettings)}
+    if not sites:
+        raise UsageError("only a site's pages can be refreshed by address, and this job reads no site")
+    chosen: set[str] = set()
+    for prefix in only:
+        if not (prefix.startswith("/") or resolve(prefix)):
+            raise UsageError("an address prefix starts with http://, https:// or /")
+        holders = {name for name, settings in sites.items() if _may_hold(settings, prefix)}
+        if not holders:
+            raise UsageError(f"{without_password(prefix)} is not on the site of {' or '.join(sites)}")
+        chosen |= holders
+    return tuple(chosen)
+
+
+def _may_hold(site: SiteSettings, prefix: str) -> bool:
+    homes = [home for home in map(resolve, (*site.start, site.base_url)) if home]
+    may_roam = site.filters or site.file_hosts or site.droid_config or not homes
+    return bool(may_roam) or prefix.startswith("/") or any(same_site(home, resolve(prefix)) for home in homes)
 
 
 def _import(home: Home, request: JobRequest) -> JobRequest:

@@ -155,3 +155,29 @@ def test_a_damaged_store_gets_one_line(sitedex, workshop):
     store.write_bytes(content[:8192].ljust(len(content), b"x"))
     (line,) = sitedex("status", status=1).stderr.splitlines()
     assert "malformed; restore it from a backup" in line
+
+
+def test_only_reads_just_the_sites_that_may_hold_the_prefix(sitedex, workshop, small_site):
+    small_site.fill(2)
+    blog = small_site.source("blog").replace("127.0.0.1", "localhost")
+    (workshop.directory / "two.toml").write_text(small_site.source() + blog)
+    command = "--config", "two.toml", "index", "--only", small_site.url
+    said = sitedex(*command).stdout
+    assert "help:" in said and "blog:" not in said
+    assert "is not on the site of blog" in sitedex(*command, "blog", status=2).stderr
+
+
+def test_a_renamed_source_is_told_to_remove_its_old_name(sitedex, workshop):
+    workshop.publish(products(3))
+    (workshop.directory / "renamed.toml").write_text(SHOP.replace("sources.shop", "sources.products"))
+    assert "run `sitedex remove shop`" in sitedex("--config", "renamed.toml", "index").stdout
+
+
+def test_why_tells_that_a_local_build_stands_in_for_the_crawl(sitedex, workshop, small_site):
+    small_site.fill(0)
+    sitedex("index", small_site.url, "--name", "help")
+    (build := workshop.directory / "public").mkdir()
+    (build / "index.html").write_text(page("Home", "Built a moment ago."))
+    sitedex("index", build, "--name", "help", "--force")
+    said = sitedex("why", small_site.url).stdout
+    assert "read from a directory" in said and "not been published" not in said

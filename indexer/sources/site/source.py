@@ -133,7 +133,9 @@ class SiteSource(Source):
         runs = self._last_runs()
         accounts = [list(why.from_run(id, path, open_run(path), self._settings)) for path in runs]
         said += min(accounts, key=lambda account: -min(len(account), 2)) if accounts else []
-        if said and runs and tuple(map(str, runs)) != notes.live_runs:
+        if said and runs and notes.live_age and not (notes.runs or notes.live_runs):
+            said.append("What is live was read from a directory, not from that crawl.")
+        elif said and runs and tuple(map(str, runs)) != notes.live_runs:
             said.append(f"That crawl ({runs[0]}) has not been published.")
         is_ours = bool(said) or (bool(self._settings.start) and Scope(self._settings).is_own(resolve(target) or id))
         if is_ours and notes.failure:
