@@ -27,6 +27,7 @@ Progress = Callable[[int, int | None], None]
 
 UNDER_WAY = 96  # addresses being fetched or parsed, or waiting for their host
 CHECKPOINT_SECONDS = 0.1
+INDEX_PAGES = ("index.html", "index.htm", "index.php")
 
 
 class Crawler:
@@ -108,11 +109,16 @@ class Crawler:
         await self._survey(visitor)
         await self._drain(visitor, deepest=0)
         self.frontier.follow_starts()
-        self.frontier.add(self._run.about.only, 1, "guess", "")
+        self.frontier.add(filter(self._is_worth_guessing, self._run.about.only), 1, "guess", "")
         await self._drain(visitor)
         while self._undo_broken_redirects():
             await self._drain(visitor)
         return ""
+
+    def _is_worth_guessing(self, prefix: str) -> bool:
+        """A directory whose index page we have would only displace that page, until the next whole crawl."""
+        known = (self._previous.visit(f"{prefix.rstrip('/')}/{name}") for name in INDEX_PAGES)
+        return not any(visit and visit.file for visit in known)
 
     async def _drain(self, visitor: Visitor, deepest: int = sys.maxsize) -> None:
         """Visit queued addresses until none is left within that depth."""

@@ -316,3 +316,11 @@ def test_a_site_with_no_page_to_index_says_why(site, source, home, reason):
 def test_a_prefix_with_no_page_under_it_is_named(site, indexed):
     notes = indexed.run("unchanged", only=("/hub", "/hbu")).sources[0].notes
     assert notes == [f"no page is known or linked under {site.url}hbu"]
+
+
+def test_only_a_directory_leaves_its_linked_index_page_at_its_address(site, source):
+    site.fill("guide/index.html")
+    site.routes["/guide/"] = site.routes["/guide/index.html"]
+    source.run()
+    source.run("unchanged", only=("/guide/",))
+    assert source.ids == {"/", "/guide/index.html"}
