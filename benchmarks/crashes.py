@@ -28,6 +28,8 @@ from indexer.settings.config import load_config
 
 COMMANDS = {"baseline": ["index", "--baseline"], "partial": ["index"], "rollback": ["rollback"]}
 HARMS = ("kill", "worker", "disk")
+AIMED = 0.4  # the share of harms that fall around the commit, which a job's other work would dwarf
+COMMIT_SECONDS = 0.01
 DISK_BYTES = 200 * 2**20
 Brands = dict[str, str]  # by product id: a whole state of the core
 
@@ -99,10 +101,20 @@ class Trial:
         self.settle()
         return seconds
 
+    def generations(self) -> set[str]:
+        """The finished indexes on disk. A job adds one just before it commits."""
+        return set(filter(str.isdecimal, os.listdir(self.var / "cores/main/index")))
+
     def harm(self, kind: str, harm: str) -> str:
         filler = self.var / "filler"
+        built = self.generations()
         process, wanted = self.start(kind)
-        time.sleep(self.chance.uniform(0, self.durations[kind]))
+        if harm != "worker" and self.chance.random() < AIMED:
+            while process.poll() is None and self.generations() <= built:
+                time.sleep(0.0005)
+            time.sleep(self.chance.uniform(0, COMMIT_SECONDS))
+        else:
+            time.sleep(self.chance.uniform(0, self.durations[kind]))
         children: list[psutil.Process] = []
         with suppress(psutil.NoSuchProcess):
             while harm == "worker" and process.poll() is None and not process.children():
