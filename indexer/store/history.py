@@ -88,7 +88,9 @@ class History(Database):
         """Save a job for the last time, and count it."""
         self.save(job)
         self.rows("INSERT INTO totals VALUES (?, 1) ON CONFLICT DO UPDATE SET jobs = jobs + 1", job.state)
-        if job.ended and job.request.kind not in ("rollback", "rebuild") and not job.request.dry_run:
+        request = job.request
+        in_part = request.only or request.notified  # such jobs must not hide that the nightly one keeps failing
+        if job.ended and request.kind not in ("rollback", "rebuild") and not (request.dry_run or in_part):
             good = [source.name for source in job.sources if source.state in ("published", "unchanged")]
             for name in good + [WHOLE_CORE] * (job.state in ("published", "unchanged")):
                 self.rows("INSERT OR REPLACE INTO successes VALUES (?, ?)", name, job.ended.timestamp())

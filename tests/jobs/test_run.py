@@ -299,3 +299,15 @@ def test_an_old_upload_does_not_come_back_when_its_source_leaves_the_configurati
     workshop.configure("")
     assert workshop.run().state == "unchanged"
     assert len(workshop.records()) == 3
+
+
+def test_refreshing_a_few_pages_is_no_success_of_the_whole_source(workshop):
+    (workshop.directory / "public").mkdir()
+    (file := workshop.directory / "public/a.html").write_text(page("Awls"))
+    workshop.configure('[sources.help]\ntype = "site"\npath = "public"\nbase_url = "https://example.com/"\n')
+    workshop.run()
+    before = workshop.core().status()
+    file.write_text(page("Adzes"))
+    assert workshop.run(only=("https://example.com/a.html",)).state == "published"
+    after = workshop.core().status()
+    assert after.sources[0].last_success == after.last_success == before.last_success is not None
