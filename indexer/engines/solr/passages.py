@@ -1,5 +1,6 @@
 """Chooses a hit's passage. Solr keeps no offsets, so the query's terms are sought in the record's own body."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -70,7 +71,7 @@ def _occurrences(record: Record, wanted: Mapping[str, float]) -> dict[str, list[
     """Each term's offsets, ascending: its first ones, and those in headings however late they come."""
     body, terms_of, sought = record.body, _terms_of(analysis.stemmer_of(record.language)), frozenset(wanted)
     holders: dict[str, list[str]] = {}
-    for chunk in set(body.split()):
+    for chunk in filter(_may_hold(sought).search, set(body.split())):
         if not sought.isdisjoint(terms_of[chunk]):
             for term in sought.intersection(terms_of[chunk]):
                 holders.setdefault(term, []).append(chunk)
@@ -85,6 +86,13 @@ def _occurrences(record: Record, wanted: Mapping[str, float]) -> dict[str, list[
             for term in found.keys() & terms_of[chunk]:
                 found[term].add(section.start + heading.find(chunk) + _within(chunk, term))
     return {term: sorted(offsets) for term, offsets in sorted(found.items())}
+
+
+def _may_hold(terms: frozenset[str]) -> re.Pattern[str]:
+    """Spares most chunks their analysis: an ASCII one needs a term's first letters, and a stem's are less sure."""
+    beginnings = {term[1:3] if term.startswith(_STEM) else term[:3] for term in terms}
+    spelt = (r"[\W_]*".join(map(re.escape, letters)) for letters in sorted(beginnings))
+    return re.compile("|".join([*spelt, r"[^\0-\x7f]"]), re.IGNORECASE | re.ASCII)
 
 
 def _offsets(body: str, chunk: str) -> Iterator[int]:
