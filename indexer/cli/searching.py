@@ -100,7 +100,7 @@ def _ask(config: Config, name: str, question: Callable[[Searcher], T]) -> T:
         with closing(LiveCore(config, name)) as live:
             return question(live.searcher())
     except DamagedIndex as error:
-        complain(f"{error}; rebuilding it from the stored records")
+        complain(f"{error}; rebuilding now")
     from indexer.cli.following import run_job
     from indexer.jobs.core import Core
     from indexer.model.job import JobRequest

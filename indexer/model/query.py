@@ -113,8 +113,8 @@ class Query(msgspec.Struct, frozen=True, kw_only=True):
     match: Node = Everything()
     filters: tuple[Filter, ...] = ()  # all must hold on one and the same variant
     hidden_sources: tuple[str, ...] = ()
-    # With a language (a primary tag such as "de"): its records, plus those that have no language or are
-    # an original product, unless `translations` holds it. Without one: all but translated products.
+    # With a language ("de" or "de-CH"): its records, plus those that have no language or are an original
+    # product, unless `translations` holds it. Without one: all but translated products.
     language: str = ""
     all_translations: bool = False  # without a language: translated products too
     facets: tuple[Facet, ...] = ()

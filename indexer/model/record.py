@@ -43,7 +43,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True):
     sections: tuple[Section, ...] = ()
     variants: tuple[Variant, ...] = ()
     translation_of: str = ""  # on a translated product: the original's id
-    translations: tuple[str, ...] = ()  # on the original: the languages that have a record of their own
+    translations: tuple[str, ...] = ()  # the languages for which another record of this product answers
     dependencies: tuple[str, ...] = ()  # names of what it was made from, in the source's own terms
 
 

@@ -63,12 +63,10 @@ def _lowest_price(record: Record) -> dict[str, Value]:
 def _snippet(text: str, record: Record, marker: Marker) -> str:
     """Without a first line that repeats the title above it, unless only that line matches."""
     first, _, rest = text.partition("\n")
-    if (
-        rest
-        and first.split() == record.title.split()
-        and "<mark>" in (shorter := marker.mark(rest, record.language))
-    ):
-        return shorter
+    if rest and first.split() == record.title.split():
+        shorter = marker.mark(rest, record.language)
+        if "<mark>" in shorter or "<mark>" not in marker.mark(first, record.language):
+            return shorter
     return marker.mark(text, record.language)
 
 

@@ -90,6 +90,7 @@ def test_a_snippet_repeats_the_title_only_when_nothing_else_matches(searching):
     search = searching([page("a", "Green tea", "Green tea\nBrew tea briefly.")])
     assert search("tea").hits[0].snippet == "Brew <mark>tea</mark> briefly."
     assert search("green").hits[0].snippet == "<mark>Green</mark> tea Brew tea briefly."
+    assert search("").hits[0].snippet == "Brew tea briefly."
 
 
 def test_a_product_shows_its_lowest_price_though_one_variant_has_none(searching):
