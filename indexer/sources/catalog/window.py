@@ -38,7 +38,7 @@ class Window:
             **dict.fromkeys(("cost", "rating"), self._number_if_any),
             **dict.fromkeys(("sku", "gtin", "mpn"), _whole_code),
             **dict.fromkeys(("currency", "language", "sale_start", "sale_end"), values.text),
-            "url": lambda cell: values.text(values.addresses(cell)),
+            "url": _address,
             "image": self._first,
             "brand": _one_or_more_lines,
             "tags": self._tags,
@@ -187,6 +187,10 @@ def _whole_code(cell: Any) -> str:
 def _one_or_more_lines(cell: Any) -> str | tuple[str, ...]:
     lines = tuple(map(values.heading, values.scalars(cell)))
     return lines[0] if len(lines) == 1 else lines
+
+
+def _address(cell: Any) -> str:
+    return values.text(values.addresses(cell))
 
 
 def _prose(cell: Any) -> str:
