@@ -13,6 +13,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ MB = 2**20
 MOST_DATA, MOST_SECONDS = 2048 * MB, 120
 QUICK_SECONDS = 3  # of CPU, beyond what the same command takes on harmless input
 MOST_GROWTH = 2  # ten times the input may cost this much more than ten times the CPU
+ROUNDS = 3  # the quickest counts, since one start of Python can vary by as much as a tenth costs
 NOISE_SECONDS = 0.1
 HTML = {"Content-Type": "text/html"}
 CHANCE = random.Random(1)
@@ -156,7 +158,8 @@ def main() -> None:
             verdict = "refused" if held[-1] else "SLOW" if named else f"NOT NAMED: {cost.output}{cost.errors}"
             print(_row(name, cost, plain), f" {verdict}", flush=True)
         for name, size, run in growths(search):
-            least, tenth, whole = run(2), run(size // 10), run(size)
+            rounds = [(run(2), run(size // 10), run(size)) for _ in range(ROUNDS)]
+            least, tenth, whole = (min(runs, key=attrgetter("cpu")) for runs in zip(*rounds, strict=True))
             growth = max(whole.cpu - least.cpu, 0) / max(tenth.cpu - least.cpu, NOISE_SECONDS)
             worked = not whole.status and "is not indexed" not in whole.output
             held.append(worked and growth <= 10 * MOST_GROWTH)
