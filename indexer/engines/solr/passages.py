@@ -69,9 +69,10 @@ def passage(record: Record, terms: Sequence[Term], length: int) -> Passage:
 
 def _occurrences(record: Record, wanted: Mapping[str, float]) -> dict[str, list[int]]:
     """Each term's offsets, ascending: its first ones, and those in headings however late they come."""
-    body, terms_of, sought = record.body, _terms_of(analysis.stemmer_of(record.language)), frozenset(wanted)
+    stemmer = analysis.stemmer_of(record.language)
+    body, terms_of, sought = record.body, _terms_of(stemmer), frozenset(wanted)
     holders: dict[str, list[str]] = {}
-    for chunk in filter(_may_hold(sought).search, set(body.split())):
+    for chunk in filter(_may_hold(sought, stemmer).search, set(body.split())):
         if not sought.isdisjoint(terms_of[chunk]):
             for term in sought.intersection(terms_of[chunk]):
                 holders.setdefault(term, []).append(chunk)
@@ -88,9 +89,16 @@ def _occurrences(record: Record, wanted: Mapping[str, float]) -> dict[str, list[
     return {term: sorted(offsets) for term, offsets in sorted(found.items())}
 
 
-def _may_hold(terms: frozenset[str]) -> re.Pattern[str]:
-    """Spares most chunks their analysis: an ASCII one needs a term's first letters, and a stem's are less sure."""
-    beginnings = {term[1:3] if term.startswith(_STEM) else term[:3] for term in terms}
+def _may_hold(terms: frozenset[str], stemmer: str) -> re.Pattern[str]:
+    """Spares most chunks their analysis: an ASCII one needs a term's first letters, which a compound may part.
+
+    An English stem keeps two of its word's, but for `dying` and its like. Other stemmers may change them all.
+    """
+    if stemmer not in ("english", ""):
+        return re.compile("")
+    stems = {term.removeprefix(_STEM) for term in terms if term.startswith(_STEM)}
+    beginnings = {stem[: 1 if stem[1:] == "ie" else 2] for stem in stems}
+    beginnings |= {term[:3] for term in terms if not term.startswith(_STEM)}
     spelt = (r"[\W_]*".join(map(re.escape, letters)) for letters in sorted(beginnings))
     return re.compile("|".join([*spelt, r"[^\0-\x7f]"]), re.IGNORECASE | re.ASCII)
 
