@@ -94,7 +94,7 @@ def relevance_gap(directory: Path, cloud: Cloud, data: Path) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sites", type=Path, required=True, help=f"a directory that holds {', '.join(SITES)}")
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--data", type=Path, required=True, help="holds relevance/ and catalogs/")
     parser.add_argument("--searches", type=int, default=200, help="how many to draw for each core")
     options = parser.parse_args()
     sites = [[str((options.sites / s).absolute()), "--base-url", f"https://{s}.example/"] for s in SITES]

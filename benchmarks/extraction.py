@@ -94,7 +94,7 @@ def timed(seconds: dict[str, float], name: str, function: Callable[..., T], *arg
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="holds extraction/")
+    parser.add_argument("--data", type=Path, required=True, help="holds extraction/")
     parser.add_argument("--sites", type=Path, help="holds one directory of pages for each manual")
     parser.add_argument("--site", action="append", help=f"a manual to read; the default is {', '.join(SITES)}")
     options = parser.parse_args()

@@ -173,7 +173,7 @@ def survivals(searcher: Searcher, products: Sequence[Record], chance: random.Ran
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sites", type=Path, required=True, help=f"a directory that holds {', '.join(MANUALS)}")
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--data", type=Path, required=True, help="holds relevance/ and catalogs/")
     parser.add_argument("--entries", type=int, default=2000, help="how many of an index's entries to sample")
     options = parser.parse_args()
     chance = random.Random(1)
