@@ -66,7 +66,10 @@ def _sites(sources: Mapping[str, SourceSettings], only: tuple[str, ...]) -> tupl
     """Those that may have pages under the prefixes. Another site's outage must not fail this one's deployment."""
     sites = {name: settings for name, settings in sources.items() if isinstance(settings, SiteSettings)}
     if not sites:
-        raise UsageError("only a site's pages can be refreshed by address, and this job reads no site")
+        raise UsageError(
+            "only a site's pages can be refreshed by address, and this job reads no site; "
+            "a source that imports feed needs a start URL for that"
+        )
     chosen: set[str] = set()
     for prefix in only:
         if not (prefix.startswith("/") or resolve(prefix)):
