@@ -2,8 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import chain
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from indexer.engines.solr import layout
 from indexer.engines.solr.client import Parameters, Reply
@@ -84,7 +83,8 @@ def lucene_idf(holders: int, records: int) -> float:
     return math.log1p((records - holders + 0.5) / (holders + 0.5))
 
 
-def _pairs(flat: Iterable[str | int] | dict[str, int]) -> Iterator[tuple[str, int]]:
+def _pairs(flat: Sequence[str | int] | dict[str, int]) -> Iterator[tuple[str, int]]:
     """Solr writes terms and their counts as one list or as an object, depending on the shards."""
-    items = iter(chain.from_iterable(flat.items()) if isinstance(flat, dict) else flat)
-    return ((str(term), int(count)) for term, count in zip(items, items, strict=True))
+    if isinstance(flat, dict):
+        return iter(flat.items())
+    return ((str(term), int(count)) for term, count in zip(flat[::2], flat[1::2], strict=True))
