@@ -134,12 +134,13 @@ class Content:
             return replace(copy, verdict="noindex" if barred else self._own_verdict(url)), []
         if (
             copy.size <= BLANK_BYTES
+            and "url=" not in copy.refresh.lower()
             and (last := self._previous.visit(url))
             and last.copy
             and last.copy.size > BLANK_BYTES
         ):
             raise FetchFailed("blank", "it answered with a blank page", reply.status, reply.attempts)
-        stored = str(reply.path), copy.encoding, copy.digest, copy.language, copy.robots
+        stored = str(reply.path), copy.encoding, copy.digest, copy.language, copy.robots, copy.refresh
         page = Download(url, reply.url, *stored, self.missing.get(origin_of(url)), bool(series_of(url, depth)))
         try:
             signals, inspected = await self._pages.run(page, copy.size)
@@ -187,9 +188,10 @@ def _copy_of(reply: Reply) -> Copy:
         language=reply.language(),
         name=reply.name,
         robots=reply.robots,
+        refresh=reply.refresh(),
     )
 
 
 def _same_content(one: Copy, other: Copy) -> bool:
-    parts = ("digest", "media_type", "encoding", "language", "name", "robots")
+    parts = ("digest", "media_type", "encoding", "language", "name", "robots", "refresh")
     return all(getattr(one, part) == getattr(other, part) for part in parts)

@@ -20,7 +20,7 @@ from crawler.run import Run
 from crawler.scope import Scope, is_action
 from crawler.settings import CrawlSettings
 from crawler.signals import VERDICTS
-from crawler.urls import directory_of, host_of, origin_of, resolve
+from crawler.urls import host_of, origin_of, resolve
 from crawler.visitor import Visitor
 
 Progress = Callable[[int, int | None], None]
@@ -194,7 +194,7 @@ class Crawler:
             return self._last_sitemaps(origin), 0, "guessed-sitemap"
         if rules.sitemaps:
             return [self._scope.spelling.clean(url) for url in rules.sitemaps], 0, "sitemap"
-        guesses = [f"{origin}/sitemap.xml", f"{directory_of(start)}sitemap.xml"]
+        guesses = [f"{origin}/sitemap.xml", f"{self._scope.directory(start)}sitemap.xml"]
         guesses += self._last_sitemaps(origin) if rules.withheld else []
         return [url for url in guesses if rules.allows(url) or not self._settings.obey_robots], 0, "guessed-sitemap"
 

@@ -22,6 +22,7 @@ class Download(msgspec.Struct, frozen=True):
     digest: str
     language: str = ""
     robots: tuple[str, ...] = ()
+    refresh: str = ""
     missing: Wording | None = None
     may_be_trap: bool = False
 
@@ -31,7 +32,7 @@ Inspector = Callable[[LexborHTMLParser, Download, Signals], Any]
 
 def read_page(manners: Manners, inspect: Inspector | None, page: Download) -> tuple[Signals, Any]:
     tree = parse(Path(page.path).read_bytes(), page.encoding)
-    signals = read_signals(tree, page.base, manners, page.robots, page.missing, page.may_be_trap)
+    signals = read_signals(tree, page.base, manners, page.robots, page.missing, page.may_be_trap, page.refresh)
     return signals, inspect(tree, page, signals) if inspect and not signals.verdict else None
 
 

@@ -42,6 +42,7 @@ class Copy(msgspec.Struct, frozen=True, array_like=True, gc=False):
     target: str = ""
     text: int = 0
     shape: int = 0
+    refresh: str = ""  # the header
 
 
 class Visit(msgspec.Struct, frozen=True, array_like=True, gc=False):

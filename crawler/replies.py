@@ -59,6 +59,11 @@ class Reply:
         hint = "; check the username, password, headers or cookies" if self.status == 401 else ""
         return FetchFailed("http", f"it answered {self.status}{phrase}{hint}", self.status, self.attempts)
 
+    def refresh(self) -> str:
+        """The Refresh header, which says what a meta refresh does."""
+        stated = self.headers.get("Refresh", "")
+        return stated if stated.isprintable() else ""
+
     def language(self) -> str:
         """The Content-Language, if it names just one."""
         stated = self.headers.get("Content-Language", "").strip()

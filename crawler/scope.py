@@ -66,6 +66,11 @@ class Scope:
     def is_own(self, url: str) -> bool:
         return origin_of(url) in self.origins
 
+    def directory(self, start: str) -> str:
+        """The directory that a start page stands for, which is itself if its host took the slash off."""
+        whole = origin_of(start) + path_of(start) + "/"
+        return whole if whole in self.prefixes else directory_of(start)
+
     def exclusion(self, url: str, *, listed: bool = False) -> Exclusion | None:
         """Why an address is not fetched. One that a sitemap lists is taken to be no shop link."""
         extension = extension_of(url)
@@ -170,4 +175,7 @@ def _prefixes(start: str, final: str) -> list[str]:
         return [origin_of(start) + "/", origin_of(final) + "/"]
     path = path_of(start) + "/" if path_of(final).startswith(path_of(start) + "/") else path_of(directory_of(start))
     moved = origin_of(final) + path
-    return [origin_of(start) + path, moved if final.startswith(moved) else directory_of(final)]
+    # Many hosts take the slash off a directory's address: `/docs/` ends up at `/docs` or `/en/docs`.
+    whole = origin_of(final) + path_of(final) + "/"
+    elsewhere = whole if whole.endswith(path) else directory_of(final)
+    return [origin_of(start) + path, moved if final.startswith(moved) else elsewhere]

@@ -13,7 +13,7 @@ from crawler.links import base_of, find_links
 from crawler.login import looks_like_login
 from crawler.urls import Spelling
 
-VERSION = 2  # raise it when a page would give other signals, so that stored pages are read again
+VERSION = 3  # raise it when a page would give other signals, so that stored pages are read again
 
 VERDICTS = {
     "noindex": "it is marked noindex",
@@ -71,13 +71,14 @@ def read_signals(
     robots_headers: Iterable[str] = (),
     missing: Wording | None = None,
     may_be_trap: bool = False,
+    refresh_header: str = "",
 ) -> Signals:
     """`missing` is the site's "not found" page. The tree is left as it is."""
     page, base = _Page(tree, url), base_of(tree, url)
     robots = [*robots_headers, *page.meta("name", "robots"), *page.meta("name", manners.agent)]
     directives = robots_directives(robots, manners.agent) if manners.obey_noindex else set()
     links = {} if "nofollow" in directives else find_links(tree, base, manners.spelling, manners.obey_noindex)
-    seconds, refresh = page.refresh()
+    seconds, refresh = page.refresh(refresh_header)
     target = refresh and manners.spelling.of(refresh, base)
     if target == manners.spelling.clean(url):
         target = ""
@@ -163,9 +164,9 @@ class _Page:
         links = self._tree.head.css("link[rel~=canonical i]") if self._tree.head else []
         return (links[0].attrs.get("href") or "").strip() if links else ""
 
-    def refresh(self) -> tuple[int, str]:
-        """After how many seconds the page leads where, by a meta tag or, if it says no more than that, a script."""
-        for content in self.meta("http-equiv", "refresh"):
+    def refresh(self, header: str) -> tuple[int, str]:
+        """After how many seconds the page leads where: by a header, a meta tag, or a script that is all it has."""
+        for content in (header, *self.meta("http-equiv", "refresh")):
             if match := _REFRESH.match(content):
                 return int(match[1]), match[2]
         if self._title.lower().startswith("redirect") and len(self.text) < SHORT:

@@ -17,7 +17,7 @@ from crawler.replies import GONE, REDIRECTS, FetchFailed, Reply
 from crawler.robots import Robots
 from crawler.scope import Scope, same_site
 from crawler.settings import CrawlSettings
-from crawler.urls import directory_of, name_of, origin_of
+from crawler.urls import name_of, origin_of
 
 
 class Visitor:
@@ -58,7 +58,7 @@ class Visitor:
     async def learn_missing_page(self, start: Entry, run: Path) -> None:
         """Ask for an address that cannot exist. If it answers 200, pages with the same words are missing too."""
         assert start.visit and start.visit.copy
-        url = f"{directory_of(start.url)}sitedex404{secrets.token_hex(4)}"  # one word, which may be echoed
+        url = f"{self._scope.directory(start.url)}sitedex404{secrets.token_hex(4)}"  # one word, which may be echoed
         path = self._content.new_file("")
         try:
             if self._scope.exclusion(url) or await self.robots.refusal(url):

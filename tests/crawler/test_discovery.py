@@ -130,6 +130,38 @@ def test_a_start_url_may_redirect_to_another_port_and_directory(site, other, cra
     assert crawled().pages == {other.url + "en/", other.url + "en/a"}
 
 
+@pytest.mark.parametrize(
+    ("start", "final"),
+    [("docs/", "/docs"), ("docs/index.html", "/docs"), ("docs/", "/en/docs"), ("docs/", "/docs?lang=en")],
+)
+def test_a_host_that_takes_the_slash_off_the_start_url_is_not_crawled_whole(site, crawled, start, final):
+    directory = final.partition("?")[0] + "/"
+    site.routes |= {
+        f"/{start}": redirect(final, 308),
+        final: page("Docs", directory + "a", "blog", "/docs-old"),
+        directory + "a": page("A"),
+        directory + "listed": page("Listed"),
+        directory + "sitemap.xml": Answer(sitemap(site.url + directory[1:] + "listed"), type="text/xml"),
+    }
+    run = crawled(start=site.url + start)
+    assert (run.pages, run.errors) == ({final, directory + "a", directory + "listed"}, {})
+    assert [asked for asked in site.log if asked.path.startswith(directory + "sitedex404")]
+
+
+def test_a_refresh_header_leads_on_as_the_meta_tag_does(site, crawled):
+    site.fill("a", "b", "c")
+    assert crawled().pages == {"/", "/a", "/b", "/c"}
+    site.routes |= {
+        "/a": Answer(headers={"Refresh": "0;url=/new"}),
+        "/b": Answer(site.routes["/b"], headers={"Refresh": "0; URL=/newer"}),
+        "/c": Answer(site.routes["/c"], headers={"Refresh": "300"}),
+        "/new": page("New"),
+        "/newer": page("Newer"),
+    }
+    run = crawled()
+    assert (run.pages, run.errors) == ({"/", "/c", "/new", "/newer"}, {})
+
+
 def test_a_start_url_may_redirect_to_www(site, crawled):
     """The server stands in as the proxy for both names."""
     site.routes |= {
