@@ -46,7 +46,7 @@ class CatalogSettings(SourceSettings):
 
     path: Location = setting(Location(""), "The catalog file, a glob, or a URL.")
     files: Literal["newest", "all"] = setting("newest", "Which of the files that a glob matches are read.")
-    preset: Literal["auto", "plain", "magento", "shopify", "woocommerce", "merchant"] = setting(
+    preset: Literal["auto", "plain", "magento", "magento1", "shopify", "woocommerce", "merchant"] = setting(
         "auto", "The platform that wrote the file; `auto` goes by its columns."
     )
     fetch: FetchSettings = setting(

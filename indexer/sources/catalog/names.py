@@ -61,7 +61,8 @@ COMMON = {
         "item_type": "item_type subtype type product_type",
         "language": "language lang locale",
         "modified": "modified updated_at last_modified modified_at date_modified updated",
-        "status": "status published active is_active enabled visible",
+        "status": "status post_status published is_published active is_active enabled is_enabled visible "
+        "is_visible product_visible",
     }.items()
 }
 # These may mean other things too, so they count only when no column has one of the names above.
@@ -69,6 +70,8 @@ VAGUE = {"title": keys_of("product item artikel produkt produit producto prodott
 IDS = keys_of("id repository_id object_id product_id item_id uid uuid doc_id")
 STAND_IN_IDS = ("sku", "url", "image", "title")  # roles, in the order in which they are tried
 PARENTS = keys_of("parent_id parent_sku parent item_group_id group_id parent_product_id")
+VISIBILITY = keys_of("visibility catalog_visibility")
+UNSEARCHED = keys_of("hidden private catalog not_visible_individually")  # `catalog`: listed, but not in search
 VARIANTS = keys_of("variants variations skus child_skus")
 
 # Attributes that a shop shows, by key, with their fields' names. Others are private until someone names them.

@@ -23,7 +23,7 @@ from indexer.sources.catalog.survey import Survey
 from indexer.sources.catalog.values import Notation
 from indexer.sources.catalog.window import AMOUNTS, Window
 
-VERSION = 4  # raise it with any change to the records that the same rows give: all are then made again
+VERSION = 5  # raise it with any change to the records that the same rows give: all are then made again
 NO_BEARING = ("path", "fetch", "schedule", "guard", "public", "files", "categories", "translations", "core")
 
 

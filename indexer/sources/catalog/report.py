@@ -15,6 +15,7 @@ from indexer.sources.catalog.tally import Tally
 
 PLATFORMS = {
     "magento": "a Magento export",
+    "magento1": "a Magento 1 export",
     "shopify": "a Shopify export",
     "woocommerce": "a WooCommerce export",
     "merchant": "a Google Merchant feed",

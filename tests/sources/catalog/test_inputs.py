@@ -8,7 +8,7 @@ import pytest
 from indexer.model.errors import SourceError
 from tests.sources.catalog.catalogs import sample, table, workbook, written
 
-TABLES = ("plain.csv", "magento.csv", "shopify.csv", "woocommerce.csv")
+TABLES = ("plain.csv", "magento.csv", "magento1.csv", "shopify.csv", "woocommerce.csv")
 LAMPS = "id,name,price\n1,Desk Lamp,10\n2,Floor Lamp,20\n"
 
 
@@ -118,7 +118,7 @@ def test_a_file_that_is_cut_off_fails(catalog, name):
         ("shop.csv", "description,price\nA lamp,1\n", "no column identifies a product"),
         ("shop.csv", 'id,name\n1,"Desk Lamp\n2,Floor Lamp\n', "line 2: a quote opens and never closes"),
         ("shop.csv", 'id,name,price\n1,"Desk,1\n2,Floor,2\n3,12" Globe,3\n', "line 2: a quote opens and takes in"),
-        ("shop.csv", gzip.compress(LAMPS.encode())[:-9], "cannot be read"),
+        ("shop.csv", gzip.compress(LAMPS.encode(), mtime=0)[:-9], "cannot be read"),
         ("shop.json", '{"ok": true}', "holds no list of products"),
         ("shop.json", '[{"id": 1, "name": "Lamp"},]', "not valid JSON after item 1"),
         ("shop.xml", "<urlset><url/></urlset>", "no item, entry or product elements"),

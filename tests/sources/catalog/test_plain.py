@@ -187,6 +187,29 @@ def test_an_unpublished_row_is_left_out_and_its_record_goes(catalog):
     assert catalog.skipped == {"2": 'its status is "Draft"'}
 
 
+@pytest.mark.parametrize(
+    ("column", "shown", "hidden"),
+    [
+        ("catalog_visibility", "search", "hidden"),
+        ("catalog_visibility", "visible", "catalog"),
+        ("Visibility", "Catalog, Search", "Not Visible Individually"),
+        ("is_visible", True, False),
+        ("Product Visible?", "Y", "N"),
+        ("post_status", "publish", "draft"),
+    ],
+)
+def test_a_product_that_the_shop_hides_is_left_out(catalog, column, shown, hidden):
+    products = [{"id": 1, "name": "Lamp", column: shown}, {"id": 2, "name": "Rug", column: hidden}]
+    assert list(catalog.read(products)) == ["1"]
+    assert catalog.skipped["2"].startswith(f"its {column} is")
+    assert sorted(catalog.read(products, fields={"status": {"suppress": True}})) == ["1", "2"]
+
+
+def test_a_variant_that_is_not_visible_by_itself_stays_with_its_product(catalog):
+    rows = "sku,parent_sku,name,visibility\nA,,Lamp,Search\nA-1,A,Red lamp,Not Visible Individually\n"
+    assert list(variants(catalog.read(rows)["A"])) == ["A-1"]
+
+
 def test_rules_leave_out_products_and_variants(catalog):
     records = catalog.sample("plain.csv", include={"category": ["Clothing", "Sale"]}, exclude={"price": ["21..22"]})
     assert (sorted(records), list(variants(records["shirt"]))) == (["shirt", "sofa"], ["00123", "00125"])

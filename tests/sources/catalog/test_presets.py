@@ -46,6 +46,64 @@ def test_a_magento_row_without_a_sku_continues_the_one_before(catalog):
     assert catalog.read(rows)["A"].fields["category"] == ("Home", "Sale")
 
 
+def test_magento_1_lists_variants_categories_and_values_on_the_rows_that_follow(catalog):
+    records = catalog.sample("magento1.csv", base_url=SHOP)
+    shirt = records["SH"]
+    assert (sorted(records), catalog.failures) == (["SH", "SH@de", "SOFA"], [])
+    assert variants(shirt, "color", "shirt_size", "in_stock") == {
+        "SH-RS": ("Red", "S", True),
+        "SH-RM": ("Red", "M", False),
+        "SH-BX": ("Blue", "XL", True),
+    }
+    assert shirt.fields["category"] == ("Clothing > Shirts", "Sale", "Gifts, Cards")
+    assert (shirt.fields["material"], shirt.fields["brand"]) == (("Linen", "Cotton"), "Møller")
+    assert (shirt.url, shirt.fields["image"]) == (
+        f"{SHOP}cafe-shirt.html",
+        f"{SHOP}media/catalog/product/s/h/s.jpg",
+    )
+    assert (records["SH@de"].title, records["SH@de"].fields["material"]) == ("Café-Hemd", ("Leinen", "Baumwolle"))
+
+
+def test_magento_1_leaves_out_what_the_shop_does(catalog):
+    catalog.sample("magento1.csv")
+    assert catalog.skipped == {"PART": 'its visibility is "1"', "OLD": 'it is disabled (status is "2")'}
+    assert "it is disabled" in catalog.source().explain("SH-GX")[0]
+
+
+def test_a_magento_1_variant_costs_its_products_price_and_its_correction(catalog):
+    assert variants(catalog.sample("magento1.csv")["SH"], "price", "regular_price") == {
+        "SH-RS": (16, 20),
+        "SH-RM": (18.5, 22.5),
+        "SH-BX": (20, 25),
+    }
+
+
+def test_a_magento_1_variant_that_is_visible_is_a_product_too_at_its_own_price(catalog):
+    records = catalog.read(sample("magento1.csv").replace("Shirt Blue XL,1,1,", "Shirt Blue XL,1,4,"))
+    assert (records["SH-BX"].fields["price"], variants(records["SH"], "price")["SH-BX"]) == (30, (20,))
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "message"),
+    [("25%", "a lot", '_super_attribute_price_corr is "a lot"'), (",20.0000,", ",twenty,", '"twenty"')],
+)
+def test_a_bad_magento_1_price_fails_its_product_alone(catalog, good, bad, message):
+    assert list(catalog.read(sample("magento1.csv").replace(good, bad))) == ["SOFA"]
+    assert len(catalog.failures) == 1 and message in catalog.failures[0]
+
+
+def test_magento_1_headers_may_have_lost_their_underscores(catalog):
+    header, *rows = table(sample("magento1.csv"))
+    clean = catalog.sample("magento1.csv")
+    assert catalog.forget().read(written([[label.replace("_", " ").title() for label in header], *rows])) == clean
+
+
+def test_a_magento_1_row_that_continues_nothing_is_reported(catalog):
+    header, *rows = table(sample("magento1.csv"))
+    assert "SOFA" in catalog.read(written([header, ["", "de"] + [""] * (len(header) - 2), *rows]))
+    assert len(catalog.failures) == 1 and "line 2" in catalog.failures[0]
+
+
 def test_shopify_rows_continue_with_variants_and_images(catalog):
     shirt = catalog.sample("shopify.csv", base_url=SHOP)["cafe-shirt"]
     assert (shirt.url, shirt.body) == (f"{SHOP}products/cafe-shirt", "Soft & light.\nLinen")
@@ -197,7 +255,9 @@ def test_a_merchant_feed_may_be_atom(catalog):
 
 
 def test_the_preset_can_be_overruled(catalog):
-    assert "SH-RS" in catalog.read(sample("magento.csv"), preset="plain", id="sku")
+    shirt = catalog.read(sample("magento.csv"), preset="plain", id="sku")["SH"]
+    assert (shirt.variants, shirt.fields["attribute_set_code"]) == ((), "Top")
+    assert catalog.skipped["SH-RS"] == 'its visibility is "Not Visible Individually"'
 
 
 def test_a_translations_file_is_not_taken_for_a_catalog(catalog):

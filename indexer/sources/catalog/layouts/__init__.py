@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from indexer.model.errors import SourceError
 from indexer.sources.catalog.layouts.layout import Layout
 from indexer.sources.catalog.layouts.magento import Magento
+from indexer.sources.catalog.layouts.magento1 import Magento1
 from indexer.sources.catalog.layouts.merchant import Merchant
 from indexer.sources.catalog.layouts.plain import Plain
 from indexer.sources.catalog.layouts.shopify import Shopify
 from indexer.sources.catalog.layouts.woocommerce import WooCommerce
 from indexer.sources.catalog.names import keys_of
 
-PRESETS: tuple[type[Layout], ...] = (Magento, Shopify, WooCommerce, Merchant)
+PRESETS: tuple[type[Layout], ...] = (Magento, Magento1, Shopify, WooCommerce, Merchant)
 
 
 def recognise(columns: Mapping[str, str], preset: str) -> type[Layout]:

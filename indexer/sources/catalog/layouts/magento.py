@@ -13,7 +13,7 @@ from indexer.sources.catalog.layouts.layout import ATTRIBUTES, OPTIONS, BadRow, 
 from indexer.sources.catalog.spool import Placing
 from indexer.sources.catalog.values import Notation, code, path, quoted, readings, reference, text, truth
 
-NOT_SEARCHED = ("notvisibleindividually", "catalog", "1", "2")
+NOT_SEARCHED = (*names.UNSEARCHED, "1", "2")
 PRICED_BY_PARTS = ("bundle", "grouped", "configurable")
 BOOKKEEPING = ("has_options", "required_options")
 LANGUAGES = {
@@ -62,6 +62,7 @@ class Magento(Layout):
     notation: ClassVar[Notation] = Notation(decimal=".", date_order="mdy")
     shares_variants: ClassVar[bool] = True
     packs_attributes: ClassVar[bool] = True
+    switch: ClassVar[str] = "product_online"  # the column that disables a product
     id_label = "sku"
 
     def place(self, row: Row, previous: str) -> Placing:
@@ -69,7 +70,7 @@ class Magento(Layout):
         if "sku" not in cells:  # it continues the row before, unless it describes a product of its own
             return Placing("" if "name" in cells else previous, alone=False)
         members = tuple(_variations(cells))
-        alone = "storeviewcode" not in cells and (bool(members) or ("visibility" in cells and _is_searched(cells)))
+        alone = "storeviewcode" not in cells and (bool(members) or ("visibility" in cells and is_searched(cells)))
         return Placing(code(cells["sku"]), members, alone)
 
     def product(self, key: str, rows: list[Row]) -> Entry:
@@ -81,7 +82,7 @@ class Magento(Layout):
         product = self._entry(key, by_sku.pop(key))
         product.left_out = product.left_out or _why_unseen(product.cells)
         for language, cells in product.translations.items():
-            product.left_out_in[language] = _why_disabled(cells) or _why_unseen(cells)
+            product.left_out_in[language] = self._why_disabled(cells) or _why_unseen(cells)
         variations = _variations(product.cells)
         product.adopt(self._variant(sku, by_sku[sku], variations[sku]) for sku in variations if sku in by_sku)
         product.repeats += [repeat for variant in product.variants for repeat in variant.repeats]
@@ -114,8 +115,8 @@ class Magento(Layout):
         for view, same in sorted(views.items()):
             entry.repeats += first_of(sku, same).repeats
             self._overlay(entry, view, same[0].cells)
-        entry.left_out = _why_disabled(entry.cells)
-        entry.left_out_in = {language: _why_disabled(cells) for language, cells in entry.translations.items()}
+        entry.left_out = self._why_disabled(entry.cells)
+        entry.left_out_in = {language: self._why_disabled(cells) for language, cells in entry.translations.items()}
         return entry
 
     def _overlay(self, entry: Entry, view: str, cells: Cells) -> None:
@@ -129,21 +130,17 @@ class Magento(Layout):
             entry.cells = entry.translated(own).cells
             del entry.translations[own]
 
-
-def _why_disabled(cells: Cells) -> str:
-    online = text(cells.get("productonline", "1"))
-    return (
-        ""
-        if online.lower() == "enabled" or truth(online)
-        else f"it is disabled (product_online is {quoted(online)})"
-    )
+    def _why_disabled(self, cells: Cells) -> str:
+        online = text(cells.get(names.key_of(self.switch), "1"))
+        enabled = online.lower() == "enabled" or truth(online)
+        return "" if enabled else f"it is disabled ({self.switch} is {quoted(online)})"
 
 
 def _why_unseen(cells: Cells) -> str:
-    return "" if _is_searched(cells) else f"its visibility is {quoted(cells['visibility'])}"
+    return "" if is_searched(cells) else f"its visibility is {quoted(cells['visibility'])}"
 
 
-def _is_searched(cells: Cells) -> bool:
+def is_searched(cells: Cells) -> bool:
     return names.key_of(reference(cells.get("visibility"))) not in NOT_SEARCHED
 
 

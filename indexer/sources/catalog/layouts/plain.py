@@ -75,8 +75,16 @@ class Plain(Layout):
         if own or inside or len(variants) > 1:
             listed = variants if own or len(variants) > 1 else []
             product.adopt([*listed, *(self._entry(self._variant_id(key, row), [row]) for row in inside)])
+        product.left_out = product.left_out or self._why_unseen(product.cells)
         _attach(product, [row for row in rows if row.kind not in (PRODUCTS, SKUS)])
         return product
+
+    def _why_unseen(self, cells: Cells) -> str:
+        """Only a product is asked: a variant that is not visible by itself is still one of its product's."""
+        for column in () if "status" in self.settings.fields else names.VISIBILITY:
+            if column in cells and names.key_of(text(cells[column])) in names.UNSEARCHED:
+                return f"its {self.columns[column]} is {quoted(cells[column])}"
+        return ""
 
     def _id_of(self, cells: Cells) -> str:
         return (reference if self.parent else code)(cells.get(self.id))
