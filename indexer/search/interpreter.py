@@ -148,7 +148,7 @@ class Interpreter:
         bonus = [*(slot.node for slot in slots if slot.optional and not sentence), *ranking.closeness(words)]
         # A code or a title is found whole however it is spaced, even if its words alone would miss.
         named = ranking.named(text, idf)
-        bonus += ranking.known_as(text, idf)
+        bonus += [*ranking.known_as(text, idf), ranking.defining(text, idf)]
 
         def attempt(match: Node, relaxed: bool) -> Attempt:
             return Attempt(all_of([any_of([match, *named])], bonus=bonus), relaxed)

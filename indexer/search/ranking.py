@@ -1,5 +1,6 @@
 """Builds the engine's nodes for words: where they may match, and what each match is worth."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
@@ -19,6 +20,10 @@ SCATTERED = 0.3  # a compound's parts, found apart
 NAMED = {"codes": 200.0, "title": 30.0}
 HEADED = {"headings": 3.0}
 ALIASED = {"title": 2.5, "headings": 2.5}
+MEMBER = 0.75  # for the title and for the heading that together spell a qualified name
+QUALIFIED = 0.25  # for a title that is only one of its last two names
+
+_QUALIFIED_NAME = re.compile(r"(?:([^\W\d]\w+)(?:\.|::))+([^\W\d]\w+)(?:\(\))?")
 
 NOTHING = AnyOf(())
 
@@ -99,6 +104,19 @@ class Ranking:
         """The text is one of a record's headings, or a short name of a heading or of the title."""
         form = whole(text)
         return self._wholes(form, HEADED, idf) + self._wholes(form and ALIAS + form, ALIASED, idf)
+
+    def defining(self, text: str, idf: float) -> Node:
+        """`String.format` is the heading `format` under the title `String`, and `lang.String` that title itself."""
+        if not (qualified := _QUALIFIED_NAME.fullmatch(text)):
+            return NOTHING
+        owner, name = map(whole, qualified.groups())
+
+        def called(form: str, field: str, worth: float) -> Node:
+            forms = (form, ALIAS + form) if form else ()
+            return any_of((node for each in forms for node in self._wholes(each, {field: worth}, idf)), tie=0)
+
+        member = all_of([called(owner, "title", MEMBER), called(name, "headings", MEMBER)])
+        return any_of([member, called(owner, "title", QUALIFIED), called(name, "title", QUALIFIED)], tie=0)
 
     def _wholes(self, form: str, worths: Mapping[str, float], idf: float) -> list[Node]:
         fields = (field for field in worths if form and field in self.weights)

@@ -142,6 +142,15 @@ def test_a_definition_comes_before_mentions_and_links_to_its_section(searching):
         assert search(q).hits[0].link == "https://shop.test/b#os.path.join"
 
 
+@pytest.mark.parametrize("q", ["Basket.total", "Basket::total()", "shop.orders.Basket"])
+def test_a_qualified_name_finds_the_page_that_it_is_defined_on(searching, q):
+    mention = "Call Basket.total of shop.orders.Basket first. " * 3
+    body = "In shop.orders.\ntotal(tax)\nAdds it all up."
+    sections = (Section("total", "total(tax)", body.index("total")),)
+    pages = [page("a", "Till (Shop API)", mention), page("b", "Basket (Shop API)", body, sections=sections)]
+    assert ids(searching([*pages, page("c", "Total", "Unrelated.")])(q)) == ["b", "a"]
+
+
 def test_weights_and_boosts_are_settings(shop):
     assert ids(shop("jacket")) == ["JK2", "returns"]
     assert ids(shop.using(source_boosts={"help": 100})("jacket")) == ["returns", "JK2"]
