@@ -119,8 +119,8 @@ def promote(
     request = JobRequest(kind="promote", from_core=origin, sources=sources, rewrite=(from_url, to_url), force=force)
     if server:
         _run(invocation, destination, server, request, as_json)
-    invocation.config.find_core(origin)
-    with Core(invocation.config, invocation.config.find_core(destination, create=True)) as core:
+    invocation.config.core_to_change(origin)
+    with Core(invocation.config, invocation.config.core_to_change(destination, create=True)) as core:
         finish([run_job(core, request)], as_json=as_json)
 
 

@@ -24,13 +24,16 @@ REFRESH_SECONDS = 0.2
 
 
 @contextmanager
-def core_at(invocation: Invocation, name: str | None, server: str | None = None) -> Iterator["Core | RemoteCore"]:
+def core_at(
+    invocation: Invocation, name: str | None, server: str | None = None, *, reading: bool = False
+) -> Iterator["Core | RemoteCore"]:
     if server:
         from indexer.cli.remote import RemoteCore
 
         yield RemoteCore(server, name)
     else:
-        with closing(Core(invocation.config, invocation.config.find_core(name))) as core:
+        config = invocation.config
+        with closing(Core(config, config.find_core(name) if reading else config.core_to_change(name))) as core:
             yield core
 
 

@@ -79,7 +79,7 @@ def import_run(
 
     config = invocation.config
     source = config.sources.get(name or check_run(run.absolute()))
-    cores = list(source.target_cores()) if source and not core else [config.find_core(core, create=True)]
+    cores = list(source.target_cores()) if source and not core else [config.core_to_change(core, create=True)]
     request = JobRequest(run=str(run), sources=(name,) if name else (), force=force, dry_run=dry_run)
     finish(_run_all(config, dict.fromkeys(cores, request)), as_json=as_json)
 

@@ -21,7 +21,7 @@ from indexer.jobs.core import Core
 @click.pass_obj
 def status(invocation: Invocation, core: str | None, server: str | None, as_json: bool) -> None:
     """Show a core's sources, next runs, last jobs and broken links."""
-    with core_at(invocation, core, server) as opened:
+    with core_at(invocation, core, server, reading=True) as opened:
         state = opened.status()
     if as_json:
         return say_json(state)
@@ -39,7 +39,7 @@ def status(invocation: Invocation, core: str | None, server: str | None, as_json
 @click.pass_obj
 def why(invocation: Invocation, target: str, core: str | None, server: str | None, as_json: bool) -> None:
     """Say why an address, an id or a SKU is or is not indexed."""
-    with core_at(invocation, core, server) as opened:
+    with core_at(invocation, core, server, reading=True) as opened:
         answer = opened.why(target)
     if as_json:
         say_json(answer)

@@ -118,7 +118,7 @@ def _rollback(home: Home, request: JobRequest) -> JobRequest:
 
 
 def _promote(home: Home, request: JobRequest) -> JobRequest:
-    origin = home.config.find_core(request.from_core)
+    origin = home.config.core_to_change(request.from_core)
     if origin == home.name:
         raise UsageError("a core cannot be promoted to itself")
     with Store(home.config.core_directory(origin)) as store:

@@ -66,6 +66,13 @@ class Config:
         )
         return list(dict.fromkeys(fed)) or [self.find_core(name, create=create)]
 
+    def core_to_change(self, name: str | None, *, create: bool = False) -> str:
+        """As `find_core`, but refuses a base name: the change would reach one language and miss the others."""
+        base = name or DEFAULT_CORE
+        if self._fed_as(base) and len(cores := self.find_cores(base)) > 1:
+            raise UsageError(f'"{base}" stands for the cores {", ".join(cores)}; do this for each by its own name')
+        return self.find_core(name, create=create)
+
     def base_name(self, core: str) -> tuple[str, str]:
         """A core's name without its language, and that language if it has one."""
         for source in self.sources_of(core).values():

@@ -118,3 +118,9 @@ def service_of(request: web.Request) -> Service:
 def core_of(request: web.Request, lang: str = "") -> ServedCore:
     """The core that the route's `{core}` names."""
     return service_of(request).core(request.match_info["core"], lang)
+
+
+def core_to_change(request: web.Request) -> ServedCore:
+    """As `core_of`, but a name that stands for several cores is refused."""
+    service = service_of(request)
+    return service.core(service.config.core_to_change(request.match_info["core"]))

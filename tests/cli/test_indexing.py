@@ -125,6 +125,9 @@ def test_a_base_name_stands_for_the_core_of_each_language(sitedex, workshop):
     for language, title in (("en", "Rug"), ("de", "Teppich")):
         result = sitedex("--config", workshop.file, "export", "--core", f"Shop{language}", "--records", "data")
         assert title in result.stdout and result.stderr == f"Record set Shop_{language}_data\n"
+    for command in (["rollback", "--core", "Shop"], ["pause", "--core", "Shop"], ["promote", "Shop", "live"]):
+        assert "the cores Shopen, Shopde" in sitedex("--config", workshop.file, *command, status=2).stderr
+    assert "Shopen" in sitedex("--config", workshop.file, "status", "--core", "Shop").stdout
 
 
 def test_a_refused_command_leaves_no_core_behind(sitedex, workshop):

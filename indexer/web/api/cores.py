@@ -10,7 +10,7 @@ from indexer.model.errors import UsageError
 from indexer.web.api.bodies import Cores, Sources, listed
 from indexer.web.parameters import Parameters, json_body
 from indexer.web.replies import json_reply
-from indexer.web.service import core_of, service_of
+from indexer.web.service import core_of, core_to_change, service_of
 
 
 async def names(request: web.Request) -> web.Response:
@@ -39,7 +39,7 @@ async def resume(request: web.Request) -> web.Response:
 
 
 async def _switch(request: web.Request, switch: Callable[[Core, Sequence[str]], None]) -> web.Response:
-    served, sources = core_of(request), listed((await json_body(request, Sources)).sources)
+    served, sources = core_to_change(request), listed((await json_body(request, Sources)).sources)
     await served.with_core(lambda core: switch(core, sources))
     return json_reply(await served.with_core(lambda core: core.status(0, broken_links=False)))
 
@@ -50,7 +50,7 @@ async def queries(request: web.Request) -> web.Response:
 
 
 async def forget_queries(request: web.Request) -> web.Response:
-    await asyncio.to_thread(core_of(request).tally.clear)
+    await asyncio.to_thread(core_to_change(request).tally.clear)
     return web.Response(status=204)
 
 

@@ -9,7 +9,7 @@ from indexer.model.job import Job, JobRequest
 from indexer.web.api.bodies import Jobs, Losses, NewJob, Promotion, Rollback, listed
 from indexer.web.parameters import Parameters, json_body
 from indexer.web.replies import json_reply
-from indexer.web.service import core_of, service_of
+from indexer.web.service import core_of, core_to_change, service_of
 
 TRIGGER = "api"
 _JOB = "/api/cores/{core}/jobs/{id:[0-9]{1,18}}"
@@ -18,7 +18,8 @@ _JOB = "/api/cores/{core}/jobs/{id:[0-9]{1,18}}"
 async def job_reply(request: web.Request, action: Callable[[Core], Job], status: int = 202) -> web.Response:
     """The job that `action` gives, after waiting for its end as long as the request asks."""
     service, seconds = service_of(request), Parameters.of(request).seconds("wait")
-    job = await service.wait(await core_of(request).with_core(action), seconds)
+    served = core_of(request) if request.method in ("GET", "HEAD") else core_to_change(request)
+    job = await service.wait(await served.with_core(action), seconds)
     location = service.address.link(f"/api/cores/{job.core}/jobs/{job.id}")
     return json_reply(job, status, {"Location": location} if status == 202 else None)
 

@@ -14,7 +14,7 @@ from indexer.web.api.bodies import Notice, Problems
 from indexer.web.api.jobs import TRIGGER, job_reply
 from indexer.web.parameters import Parameters, chunks, json_body
 from indexer.web.replies import Refused, json_reply
-from indexer.web.service import core_of, service_of
+from indexer.web.service import core_of, core_to_change, service_of
 
 _SOURCE = "/api/cores/{core}/sources/{source}"
 _SUFFIXES = {
@@ -37,7 +37,7 @@ async def upload(request: web.Request) -> web.Response:
     if request.content_type.startswith("multipart/"):
         raise Refused(415, "send the file itself as the body, as `curl --upload-file` does, and not a form")
     filename = given.text("filename", "upload" + _SUFFIXES.get(request.content_type, ""))
-    path = await core_of(request).with_core(lambda core: core.upload_path(source, filename))
+    path = await core_to_change(request).with_core(lambda core: core.upload_path(source, filename))
     try:
         await _receive(request, path)
     except BaseException:

@@ -18,7 +18,7 @@ from indexer.model.errors import UsageError
 from indexer.model.job import Job, JobRequest
 from indexer.settings.config import Config
 from indexer.web.parameters import Parameters
-from indexer.web.service import core_of, service_of
+from indexer.web.service import core_of, core_to_change, service_of
 from indexer.web.solr.messages import status_messages
 from indexer.web.solr.writer import solr_parameters, solr_reply, solr_routes
 
@@ -44,7 +44,7 @@ async def _handle(request: web.Request, handler: str) -> web.Response:
     if command in (FULL, "import", DELTA):
         id, said = await _import(request, given, handler, DELTA if command == DELTA else FULL)
     elif command == "abort":
-        said = await served.with_core(lambda core: _abort(core, handler, id))
+        said = await core_to_change(request).with_core(lambda core: _abort(core, handler, id))
     elif command == "reload-config":
         await asyncio.to_thread(service.reload)
         said = "Configuration Re-loaded sucessfully"  # sic: Solr's spelling, which scripts look for
@@ -66,7 +66,7 @@ async def _handle(request: web.Request, handler: str) -> web.Response:
 
 async def _import(request: web.Request, given: Parameters, handler: str, command: str) -> tuple[int, str]:
     """The job's id, and what to tell the caller."""
-    service, served = service_of(request), core_of(request)
+    service, served = service_of(request), core_to_change(request)
     wanted = _run_import(given, command, service.config) if handler == RUNS else _source_import(given, command)
     synchronous = given.flag("synchronous")
     job = await served.with_core(lambda core: core.submit(wanted, f"{handler}:{command}"))

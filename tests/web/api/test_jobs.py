@@ -3,8 +3,8 @@ import shutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.web.serving import eventually, refusal
-from tests.workshop import page, products
+from tests.web.serving import GUARDED, eventually, refusal
+from tests.workshop import SHOP, page, products
 
 
 def metrics(branch):
@@ -41,6 +41,21 @@ def test_a_held_job_lists_its_losses_and_is_discarded_published_or_forced(branch
     assert len(branch.found()) == 4
     branch.workshop.write(products(1))
     assert (branch.job(force=True)["state"], branch.found()) == ("published", {"p0"})
+
+
+def test_a_change_to_a_base_name_is_refused_with_the_cores_of_its_languages(branch):
+    catalog = f'{SHOP}core = "Shop"\nlocales = ["en", "de"]\ncore_per_language = true'
+    branch.workshop.file.write_text(GUARDED + catalog)
+    branch.client.json("/solr/main/dataimport", command="reload-config")
+    client, api = branch.client, "/api/cores/Shop"
+    replies = [client.post(f"{api}/{operation}") for operation in ("jobs", "rollback", "pause")]
+    replies += [client.put(f"{api}/sources/shop/file", data=b"id"), client.delete(f"{api}/sources/shop")]
+    replies += [client.get(f"/solr/Shop/dataimport?command={command}") for command in ("full-import", "abort")]
+    for reply in replies:
+        assert reply.status_code == 400 and "the cores Shopen, Shopde" in reply.text
+    assert client.json(f"{api}/jobs")["jobs"] == []
+    branch.workshop.write(products(1))
+    assert client.job("/api/cores/Shopde/jobs")["state"] == "published"
 
 
 def test_a_rollback_restores_records_and_pauses_until_resumed(branch):
