@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from indexer.model.query import AllOf, AnyOf, Node, Phrase, Term, Whole
 from indexer.search.lexicon import Lexicon
-from indexer.text.analysis import ALIAS, Compound, whole
+from indexer.text.analysis import ALIAS, Compound, compounds, whole
 
 K1 = 1.2
 B = 0.6
@@ -20,7 +20,7 @@ SCATTERED = 0.3  # a compound's parts, found apart
 NAMED = {"codes": 200.0, "title": 30.0}
 HEADED = {"headings": 3.0}
 ALIASED = {"title": 2.5, "headings": 2.5}
-MEMBER = 0.75  # for the title and for the heading that together spell a qualified name
+MEMBER = 0.75  # for a title that, with a heading or with the text, spells a qualified name
 QUALIFIED = 0.25  # for a title that is only one of its last two names
 
 _QUALIFIED_NAME = re.compile(r"(?:([^\W\d]\w+)(?:\.|::))+([^\W\d]\w+)(?:\(\))?")
@@ -106,7 +106,7 @@ class Ranking:
         return self._wholes(form, HEADED, idf) + self._wholes(form and ALIAS + form, ALIASED, idf)
 
     def defining(self, text: str, idf: float) -> Node:
-        """`String.format` is the heading `format` under the title `String`, and `lang.String` that title itself."""
+        """`String.format` is the heading `format` under the title `String`; `java.lang.String` is that title."""
         if not (qualified := _QUALIFIED_NAME.fullmatch(text)):
             return NOTHING
         owner, name = map(whole, qualified.groups())
@@ -116,7 +116,11 @@ class Ranking:
             return any_of((node for each in forms for node in self._wholes(each, {field: worth}, idf)), tie=0)
 
         member = all_of([called(owner, "title", MEMBER), called(name, "headings", MEMBER)])
-        return any_of([member, called(owner, "title", QUALIFIED), called(name, "title", QUALIFIED)], tie=0)
+        ways = [member, called(owner, "title", QUALIFIED), called(name, "title", QUALIFIED)]
+        # A page may hold one word by chance, but hardly a package's whole name.
+        if qualified.start(1) and (package := compounds(text[: qualified.end(1)])):
+            ways.append(all_of([called(name, "title", MEMBER), self.quoted(package, QUALIFIED)]))
+        return any_of(ways, tie=0)
 
     def _wholes(self, form: str, worths: Mapping[str, float], idf: float) -> list[Node]:
         fields = (field for field in worths if form and field in self.weights)

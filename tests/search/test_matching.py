@@ -151,6 +151,10 @@ def test_a_qualified_name_finds_the_page_that_it_is_defined_on(searching, q):
     assert ids(searching([*pages, page("c", "Total", "Unrelated.")])(q)) == ["b", "a"]
 
 
+def test_a_qualifier_of_mere_signs_is_passed_over(shop):
+    assert ids(shop("__.__.jacket")) == ["JK2", "returns"]
+
+
 def test_weights_and_boosts_are_settings(shop):
     assert ids(shop("jacket")) == ["JK2", "returns"]
     assert ids(shop.using(source_boosts={"help": 100})("jacket")) == ["returns", "JK2"]
