@@ -68,7 +68,7 @@ class Scope:
 
     def directory(self, start: str) -> str:
         """The directory that a start page stands for, which is itself if its host took the slash off."""
-        whole = origin_of(start) + path_of(start) + "/"
+        whole = _with_slash(start)
         return whole if whole in self.prefixes else directory_of(start)
 
     def exclusion(self, url: str, *, listed: bool = False) -> Exclusion | None:
@@ -170,12 +170,17 @@ def _is_on(url: str, hosts: tuple[str, ...]) -> bool:
     return bool(hosts) and (named(host_of(url), patterns) or named(origin_of(url).partition("//")[2], patterns))
 
 
+def _with_slash(url: str) -> str:
+    """A page's address, read as a directory's."""
+    return origin_of(url) + path_of(url) + "/"
+
+
 def _prefixes(start: str, final: str) -> list[str]:
     if re.search(r"\.xml(\.gz)?$", name_of(start)):  # a sitemap speaks for its whole site
         return [origin_of(start) + "/", origin_of(final) + "/"]
     path = path_of(start) + "/" if path_of(final).startswith(path_of(start) + "/") else path_of(directory_of(start))
     moved = origin_of(final) + path
     # Many hosts take the slash off a directory's address: `/docs/` ends up at `/docs` or `/en/docs`.
-    whole = origin_of(final) + path_of(final) + "/"
+    whole = _with_slash(final)
     elsewhere = whole if whole.endswith(path) else directory_of(final)
     return [origin_of(start) + path, moved if final.startswith(moved) else elsewhere]
